@@ -1,0 +1,3 @@
+from xgbcodegen.cli import main
+
+main(prog_name="xgbcodegen")

@@ -1,0 +1,1 @@
+"""The public functions. Each takes a `Model`, or anything that `load` takes with its options."""
