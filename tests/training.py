@@ -35,6 +35,15 @@ class Trained:
     def margins(self, rows=None, base_margin=None):
         return self.predict(rows, base_margin, output_margin=True)
 
+    def classify(self, rows):
+        """XGBClassifier's probabilities and classes."""
+        classifier = xgb.XGBClassifier()
+        classifier.load_model(self.booster.save_raw())
+        classifier.set_params(missing=self.missing)
+        classifier._can_use_inplace_predict = lambda: False  # before 3.3, inexact for DART
+        answer = {"X": rows, "validate_features": False}
+        return classifier.predict_proba(**answer), classifier.predict(**answer)
+
 
 def _signal(rows):
     filled = np.nan_to_num(rows, nan=0.7)

@@ -215,6 +215,8 @@ class Ensemble:
         forest = self.forest
         if not self.n_margins or np.isnan(self.base_margin).any():
             raise ModelError("the base score does not give a number under this objective")
+        if self.n_margins == 1 and self.transform in (Transform.SOFTMAX, Transform.ARGMAX):
+            raise ModelError("a multi-class objective needs at least two classes; this has one")
         stray = (forest.output < 0) | (forest.output + forest.leaf_width > self.n_margins)
         if stray.any() or forest.leaf_width not in (1, self.n_margins):
             raise ModelError(

@@ -1,0 +1,67 @@
+"""`generate`, `render` and `is_current`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from xgbcodegen.api.loading import load
+from xgbcodegen.codegen.languages import find_language, language_of
+from xgbcodegen.codegen.rendering import render_files, render_source
+from xgbcodegen.codegen.scorer import Scorer
+from xgbcodegen.errors import OptionError
+from xgbcodegen.files import StrPath, replacing
+
+_TARGET_OPTIONS = ("layout", "name", "package", "self_test", "dialect", "table", "keep")
+
+
+def generate(model: Any, path: StrPath, *, lang: str | None = None, **options: Any) -> list[Path]:
+    """Write the model as source code, and return the files written (C has a header too).
+
+    The extension of `path` picks the language, unless `lang` does. The options are those of
+    `load`, and:
+
+    - `layout`: "readable" (the default) or, in C, "fast" or "compact".
+    - `name`: the prefix or class of what is generated. By default, the stem of `path`.
+    - `package`: the package or namespace, in a language that has them.
+    - `self_test`: in C, embed a few rows and a function that checks them.
+    - `dialect`, `table`, `keep`: in SQL, the engine, the table to score and the columns to keep.
+    """
+    return write(choose_scorer(model, lang, Path(path), options), Path(path))
+
+
+def render(model: Any, lang: str = "python", **options: Any) -> str:
+    """The source code as one text; in C, the header is part of it. Options are `generate`'s."""
+    return render_source(choose_scorer(model, lang, None, options))
+
+
+def is_current(model: Any, path: StrPath, *, lang: str | None = None, **options: Any) -> bool:
+    """Whether the files already hold what `generate` would write, line endings aside."""
+    return holds(choose_scorer(model, lang, Path(path), options), Path(path))
+
+
+def choose_scorer(
+    model: Any, lang: str | None, path: Path | None, options: dict[str, Any]
+) -> Scorer:
+    """Sort the options into those of the target and those of `load`, and apply both."""
+    language = language_of(path) if path and not lang else find_language((lang or "python").lower())
+    target = {key: options[key] for key in _TARGET_OPTIONS if options.get(key)}
+    loading = {key: value for key, value in options.items() if key not in _TARGET_OPTIONS}
+    loaded = load(model, **loading)
+    if path and isinstance(model, str | Path) and path.exists() and path.samefile(model):
+        raise OptionError(f"{path} is the model itself; choose another file")
+    return Scorer.of(loaded, language, stem=path.stem if path else "scorer", **target)
+
+
+def write(scorer: Scorer, path: Path) -> list[Path]:
+    texts = render_files(scorer, path)
+    with ExitStack() as drafts:
+        for file, text in texts.items():
+            drafts.enter_context(replacing(file)).write_bytes(text.encode())
+    return list(texts)
+
+
+def holds(scorer: Scorer, path: Path) -> bool:
+    return all(
+        file.is_file() and file.read_text("utf-8-sig", errors="replace") == text
+        for file, text in render_files(scorer, path).items()
+    )

@@ -1,0 +1,1 @@
+"""Lowered data into source text: languages, names, literals and the Jinja environment."""

@@ -1,0 +1,88 @@
+"""A model's features and categories as one language names them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from xgbcodegen.codegen.languages import Language
+from xgbcodegen.ir import Ensemble
+
+
+@dataclass(frozen=True)
+class Category:
+    code: int
+    label: str  # its name, safe in a comment
+    literal: str  # its name as a string or an integer
+    constant: str | None  # distinct among all features' categories; None if it has no name
+
+
+@dataclass(frozen=True)
+class NamedFeature:
+    column: int
+    name: str
+    label: str  # the name, safe in a comment
+    identifier: str
+    constant: str
+    categorical: bool
+    in_sets: bool  # splits test it against category sets
+    categories: tuple[Category, ...]  # by code; empty if the model stores no names
+    integer_names: bool
+    sets_by_name: bool  # every code that its sets hold has a name
+
+    def category(self, code: int) -> Category:
+        if self.sets_by_name:
+            return self.categories[code]
+        return Category(code, str(code), str(code), None)
+
+
+def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
+    naming, quoting = language.naming, language.quoting
+    identifiers = naming.identifiers(model.feature_names)
+    constants = naming.identifiers(model.feature_names, "upper", fallback="column")
+    qualified = [
+        f"{constant} {name}" if any(map(str.isalnum, str(name))) else f"{constant} {code}"
+        for constant, feature in zip(constants, model.features, strict=True)
+        for code, name in enumerate(feature.categories or ())
+    ]
+    category_constants = iter(naming.identifiers(qualified, "upper"))
+    largest_codes = _largest_codes(model)
+    named = []
+    for column, feature in enumerate(model.features):
+        names = feature.categories or ()
+        categories = tuple(
+            Category(
+                code,
+                label=quoting.comment(name),
+                literal=quoting.string(name) if isinstance(name, str) else str(name),
+                constant=next(category_constants),
+            )
+            for code, name in enumerate(names)
+        )
+        in_sets = column in largest_codes
+        named.append(
+            NamedFeature(
+                column,
+                feature.name,
+                label=quoting.comment(feature.name),
+                identifier=identifiers[column],
+                constant=constants[column],
+                categorical=feature.categorical or in_sets,
+                in_sets=in_sets,
+                categories=categories,
+                integer_names=bool(names) and isinstance(names[0], int),
+                sets_by_name=in_sets and largest_codes[column] < len(names) == len(set(names)),
+            )
+        )
+    return named
+
+
+def _largest_codes(model: Ensemble) -> dict[int, int]:
+    forest = model.forest
+    nodes = np.flatnonzero(forest.category_set >= 0)
+    largest: dict[int, int] = defaultdict(int)
+    for column, number in zip(
+        forest.feature[nodes].tolist(), forest.category_set[nodes].tolist(), strict=True
+    ):
+        largest[column] = max((largest[column], *forest.category_sets[number][-1:]))
+    return largest

@@ -1,0 +1,91 @@
+"""The languages that can be generated: one for each templates/NAME/language.toml."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from xgbcodegen.codegen.literals import Numbers
+from xgbcodegen.codegen.names import Naming
+from xgbcodegen.codegen.text import Quoting
+from xgbcodegen.errors import OptionError
+
+TEMPLATES = Path(__file__).parent.parent / "templates"
+
+
+@dataclass(frozen=True)
+class Layout:
+    template: str
+    plan: str | None = None  # a module whose `plan(model)` gives the template its `plan`
+    plan_options: Sequence[str] = ()  # the language's options that `plan` takes too
+
+
+@dataclass(frozen=True)
+class Functions:
+    """How a language's nested if/else functions are cut and indented."""
+
+    indent: str = "    "
+    max_depth: int = 64
+    max_nodes: int | None = None
+    max_inline_members: int | None = None  # a larger category set gets a function of its own
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How `verify` builds and runs a language. See running/programs.py."""
+
+    source: str  # the name of a scorer's file, with {name}
+    files: Mapping[str, str]  # the driver and whatever else the build needs: name -> template
+    run: Sequence[str]
+    build: Sequence[Sequence[str]] = ()
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    title: str
+    extensions: Sequence[str]
+    layouts: Mapping[str, Layout]
+    naming: Naming
+    numbers: Numbers
+    quoting: Quoting
+    functions: Functions
+    recipe: Recipe | None
+    companions: Mapping[str, str] = field(default_factory=dict)  # extension -> template
+    options: Mapping[str, Any] = field(default_factory=dict)  # those it takes, with their defaults
+
+
+def language_names() -> list[str]:
+    return sorted(path.parent.name for path in TEMPLATES.glob("*/language.toml"))
+
+
+@cache
+def find_language(name: str) -> Language:
+    if name not in language_names():
+        raise OptionError(f"unknown language {name!r}; choose from {', '.join(language_names())}")
+    described = tomllib.loads((TEMPLATES / name / "language.toml").read_text(encoding="utf-8"))
+    return Language(
+        name=name,
+        layouts={key: Layout(**layout) for key, layout in described.pop("layouts").items()},
+        naming=Naming(**described.pop("naming", {})),
+        numbers=Numbers(**described.pop("numbers")),
+        quoting=Quoting(**described.pop("quoting", {})),
+        functions=Functions(**described.pop("functions", {})),
+        recipe=Recipe(**described.pop("recipe")) if "recipe" in described else None,
+        **described,
+    )
+
+
+def language_of(path: Path) -> Language:
+    """The language that a file's extension stands for."""
+    known: list[str] = []
+    for language in map(find_language, language_names()):
+        if path.suffix.lower() in language.extensions:
+            return language
+        known += language.extensions
+    raise OptionError(
+        f"cannot tell a language from the name {path.name!r}; "
+        f"end it in one of {' '.join(known)}, or give the language"
+    )

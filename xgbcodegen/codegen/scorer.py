@@ -1,0 +1,126 @@
+"""One model in one language and layout: everything that its templates may print."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+
+from xgbcodegen.codegen import summary
+from xgbcodegen.codegen.features import NamedFeature, name_features
+from xgbcodegen.codegen.languages import Language, Layout
+from xgbcodegen.codegen.trees import TreeCode, spell_trees
+from xgbcodegen.errors import OptionError
+from xgbcodegen.ir import Ensemble
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    model: Ensemble
+    language: Language
+    layout: str
+    name: str
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        model: Ensemble,
+        language: Language,
+        layout: str = "readable",
+        name: str | None = None,
+        stem: str = "scorer",
+        **options: Any,
+    ) -> Self:
+        """Check the choices. Without a `name`, the scorer is named after its file's `stem`."""
+        if layout not in language.layouts:
+            layouts = ", ".join(language.layouts)
+            raise OptionError(f"{language.title} has no {layout!r} layout; it has: {layouts}")
+        for option in sorted(options.keys() - language.options.keys()):
+            raise OptionError(f"{language.title} does not take the option {option!r}")
+        naming = language.naming
+        if name is None:
+            name = (
+                stem if _is_name(stem, language) else naming.identifier(stem, naming.scorer_style)
+            )
+        elif not _is_name(name, language):
+            raise OptionError(
+                f"{name!r} cannot name a scorer in {language.title}; start with a letter, use "
+                "only ASCII letters, digits and underscores, and avoid reserved words"
+            )
+        return cls(model, language, layout, name, {**language.options, **options})
+
+    @cached_property
+    def features(self) -> list[NamedFeature]:
+        return name_features(self.model, self.language)
+
+    @cached_property
+    def inputs(self) -> list[NamedFeature]:
+        """The features that scoring reads. Never none, since a record needs a field."""
+        return [self.features[column] for column in self.model.used_features or (0,)]
+
+    @property
+    def unused(self) -> list[NamedFeature]:
+        used = set(self.model.used_features)
+        return [feature for feature in self.features if feature.column not in used]
+
+    @cached_property
+    def trees(self) -> list[TreeCode]:
+        return spell_trees(self.model, self.features, self.language)
+
+    @cached_property
+    def trees_by_margin(self) -> list[list[TreeCode]]:
+        groups: list[list[TreeCode]] = [[] for _ in range(self.model.n_margins)]
+        for tree in self.trees:
+            groups[tree.output].append(tree)
+        return groups
+
+    @cached_property
+    def plan(self) -> Any:
+        """What the layout's own lowering makes of the model."""
+        options = {option: self.options[option] for option in self._layout.plan_options}
+        return import_module(f"xgbcodegen.{self._layout.plan}").plan(self.model, **options)
+
+    @property
+    def vector_leaves(self) -> bool:
+        return self.model.forest.leaf_width > 1
+
+    @cached_property
+    def prints_infinity(self) -> bool:
+        model = self.model
+        numbers = (model.forest.threshold, model.base_margin, np.float32(model.missing or 0))
+        return any(np.isinf(values).any() for values in numbers)
+
+    @cached_property
+    def tells_huge_numbers_apart(self) -> bool:
+        """Whether it can matter how an integer beyond a double's precision is rounded."""
+        sizes = np.abs(self.model.forest.threshold)
+        return bool(self.model.linear or ((sizes >= 2.0**53) & (sizes <= 2.0**64)).any())
+
+    @property
+    def facts(self) -> list[str]:
+        return summary.fact_lines(self.model)
+
+    @property
+    def remarks(self) -> list[str]:
+        claim = [] if self.model.origin.caveats else ["Margins are bit-identical to XGBoost's."]
+        return claim + summary.remarks(self.model)
+
+    @property
+    def summary(self) -> list[str]:
+        """What the command says of what it wrote. A plan may add lines, as its `summary`."""
+        planned = getattr(self.plan, "summary", ()) if self._layout.plan else ()
+        return [*self.facts, *planned, *summary.remarks(self.model)]
+
+    @property
+    def _layout(self) -> Layout:
+        return self.language.layouts[self.layout]
+
+
+def _is_name(text: str, language: Language) -> bool:
+    return (
+        bool(re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII)) and text not in language.naming.reserved
+    )

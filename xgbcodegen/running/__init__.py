@@ -1,0 +1,1 @@
+"""Building and running generated code: toolchains, `verify` and the compiled predictor."""
