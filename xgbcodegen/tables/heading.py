@@ -1,0 +1,143 @@
+"""Where a CSV file's table starts, and what separates its cells.
+
+DuckDB's own guess can take a padded title for the header, or skip real rows as titles. Knowing
+the model's names settles both.
+"""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from xgbcodegen.errors import DataError
+from xgbcodegen.ir import Ensemble
+from xgbcodegen.tables.cells import BOOLEANS, MISSING, NUMBER
+from xgbcodegen.tables.columns import Columns, fold, match_columns
+
+_SEPARATORS = "\t;|,"  # the comma is last, since it may be a decimal mark
+_LINES_SEARCHED = 100
+_LONGEST_CELL = (1 << 31) - 1
+
+
+@dataclass(frozen=True)
+class Heading:
+    separator: str
+    n_lines: int  # above the first row
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class _Record:
+    cells: list[str]
+    start: int  # the number of lines above it
+    stop: int
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def find_heading(model: Ensemble, path: Path, keep: Sequence[str]) -> Heading:
+    with _open(path) as file:
+        lines = list(islice(file, _LINES_SEARCHED))
+    if "\0" in "".join(lines):
+        raise DataError("it is neither Parquet nor UTF-8 text; save it as CSV UTF-8")
+    readings = {
+        separator: [r for r in _records(iter(lines), separator) if "".join(r.cells).strip()]
+        for separator in _SEPARATORS
+    }
+    if not readings[","]:
+        raise DataError("the file is empty")
+    names = set(map(fold, model.feature_names))
+    n_named, _, separator, header = max(
+        (
+            (len(names.intersection(map(fold, r.cells))), len(r.cells), separator, r)
+            for separator, records in readings.items()
+            for r in records
+        ),
+        key=lambda found: (found[0], -found[3].start, found[1]),
+    )
+    if n_named:
+        return Heading(separator, header.stop, match_columns(model, header.cells, keep))
+    separator = next(
+        (s for s, records in readings.items() if records and _splits(records)), _SEPARATORS[-1]
+    )
+    return _heading_by_shape(model, readings[separator], separator, keep)
+
+
+def line_of(path: Path, heading: Heading, row: int) -> int:
+    """The line, from 1, on which a row that DuckDB gave starts."""
+    with _open(path) as file:
+        rows = (
+            record
+            for record in _records(islice(file, heading.n_lines, None), heading.separator)
+            if record.cells or len(heading.columns.names) == 1
+        )
+        return heading.n_lines + 1 + next((r.start for r in islice(rows, row, None)), row)
+
+
+def _heading_by_shape(
+    model: Ensemble, records: list[_Record], separator: str, keep: Sequence[str]
+) -> Heading:
+    """With no name to go by, the rows start at the first value, and a header is just above."""
+    first = next(
+        (at for at, record in enumerate(records) if any(map(_is_value, record.cells))), len(records)
+    )
+    if first < len(records) and _numbers_the_columns(model, records[first:]):
+        first += 1
+    if first and (sum(map(bool, records[first - 1].cells)) > 1 or model.n_features == 1):
+        header = records[first - 1]
+        return Heading(separator, header.stop, match_columns(model, header.cells, keep))
+    width = len(records[min(first, len(records) - 1)].cells)
+    if keep or width != model.n_features or first == len(records):
+        raise DataError(
+            "no line names the model's features"
+            + ("" if keep else f", and the rows have {width} columns, not {model.n_features}")
+            + "; add a header, and separate cells with commas, semicolons or tabs"
+        )
+    columns = Columns(model.feature_names, {at: at for at in range(width)}, [])
+    return Heading(separator, records[first - 1].stop if first else 0, columns)
+
+
+def _numbers_the_columns(model: Ensemble, records: list[_Record]) -> bool:
+    """Whether the first record is the header 0, 1, 2, ... that pandas gives to an array."""
+    numbers = [str(at) for at in range(model.n_features)]
+    cells = records[0].cells
+    if [cell for cell in cells if _is_value(cell)] != numbers:
+        return False
+    if cells == numbers and all(cell.isdigit() for row in records[1:] for cell in row.cells):
+        raise DataError(
+            f"line {records[0].start + 1} counts up from 0, so it could be a header or a row; "
+            "give the columns a header of f0, f1, ..."
+        )
+    return True
+
+
+def _splits(records: list[_Record]) -> bool:
+    return 2 * sum(len(record.cells) > 1 for record in records) > len(records)
+
+
+def _is_value(cell: str) -> bool:
+    text = fold(cell)
+    number = re.fullmatch(NUMBER, text.replace(",", "."))
+    return bool(text and (number or text in MISSING or text in BOOLEANS))
+
+
+def _open(path: Path) -> TextIO:
+    """DuckDB checks the encoding of the rows, and names the line."""
+    opener = gzip.open if is_gzip(path) else open
+    return opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="")
+
+
+def _records(lines: Iterator[str], separator: str) -> Iterator[_Record]:
+    csv.field_size_limit(_LONGEST_CELL)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        yield _Record(cells, start, reader.line_num)
+        start = reader.line_num
