@@ -1,0 +1,60 @@
+"""Rows as users pass them, turned into the float32 matrix that scoring takes.
+
+A matrix is C-ordered and shaped (rows, features), with NaN for missing and categories as codes.
+The model's own missing marker is left in place.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from xgbcodegen.errors import DataError
+from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.rows.columns import NUMBER_KINDS, narrow
+from xgbcodegen.rows.sources import Rows, open_rows
+
+__all__ = ["Rows", "as_base_margin", "as_matrix", "blocks", "open_rows"]
+
+_FLOAT32 = np.dtype(np.float32)
+_CELLS_IN_A_BLOCK = 1 << 20
+
+
+def as_matrix(model: Ensemble, data: Any) -> Floats:
+    """All the rows at once. An array that is already right is not copied."""
+    if type(data) is np.ndarray and data.dtype is _FLOAT32:
+        flags, shape, width = data.flags, data.shape, len(model.features)
+        if flags.c_contiguous and flags.aligned and shape and shape[-1] == width:
+            if len(shape) == 2:
+                return data
+            if len(shape) == 1:
+                return data[None]
+    return open_rows(model, data).whole()
+
+
+def blocks(model: Ensemble, rows: Rows) -> Iterator[tuple[slice, Floats]]:
+    """Successive runs of rows with their matrices, so that memory need not grow with the rows."""
+    step = max(1, _CELLS_IN_A_BLOCK // model.n_features)
+    for start in range(0, rows.count, step):
+        run = slice(start, min(start + step, rows.count))
+        yield run, rows.convert(run)
+
+
+def as_base_margin(model: Ensemble, base_margin: Any, n_rows: int) -> Floats | None:
+    """A (rows, margins) matrix, or None for the model's own base.
+
+    One number, or one row's margins, serves for every row.
+    """
+    if base_margin is None:
+        return None
+    shape = n_rows, model.n_margins
+    try:
+        values = np.asarray(base_margin)
+        values = values if values.dtype.kind in NUMBER_KINDS else values.astype(np.float64)
+    except (TypeError, ValueError):
+        raise DataError("base_margin must be an array of numbers") from None
+    if values.shape in (shape, (n_rows * model.n_margins,)):
+        return narrow(values.reshape(shape))
+    if values.ndim == 0 or (values.shape == shape[1:] and model.n_margins > 1):
+        return narrow(np.broadcast_to(values, shape))
+    raise DataError(f"base_margin must be shaped {shape}, for rows and margins, not {values.shape}")

@@ -1,0 +1,174 @@
+"""One feature's values, in whichever library's column, as float32 numbers or category codes.
+
+pandas, polars and pyarrow are found in `sys.modules`: a user who has such a column has loaded it.
+"""
+
+import sys
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xgbcodegen.errors import DataError
+from xgbcodegen.ir import Feature, Floats
+
+NUMBER_KINDS = "biuf"
+
+
+def is_a(value: Any, library: str, *classes: str) -> bool:
+    """`isinstance`, without importing the library."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple(getattr(module, c) for c in classes))
+
+
+@np.errstate(over="ignore")
+def narrow(numbers: NDArray[Any]) -> Floats:
+    """Cast straight to float32, as XGBoost does; by way of a double, an int64 could round twice."""
+    if type(numbers) is not np.ndarray and isinstance(numbers, np.ma.MaskedArray):
+        numbers = numbers.astype(np.float32).filled(np.nan)
+    floats = np.asarray(numbers, np.float32, order="C")
+    return floats if floats.flags.aligned else floats.copy()
+
+
+def has_integer_names(feature: Feature) -> bool:
+    return bool(feature.categories) and isinstance((feature.categories or ())[0], int)
+
+
+class Column:
+    """Converts the values of one feature. In a frame, integers that name categories are names."""
+
+    def __init__(self, feature: Feature, *, used: bool) -> None:
+        self._feature, self._used = feature, used
+        self._codes = {str(name): code for code, name in enumerate(feature.categories or ())}
+
+    def convert(self, values: Any, run: slice) -> NDArray[Any]:
+        """The values in this run of rows, as numbers that a cast to float32 makes right."""
+        if isinstance(values, np.ndarray | list | tuple):
+            return self._from_sequence(values[run])
+        if is_a(values, "pandas", "Series"):
+            return self._from_pandas(values.array[run])
+        if is_a(values, "polars", "Series"):
+            return self._from_polars(values[run])
+        if is_a(values, "pyarrow", "Array", "ChunkedArray"):
+            return self._from_arrow(values[run])
+        if is_a(values, "pandas", "Categorical"):
+            return self._from_pandas(values[run])
+        return self._from_sequence(list(values[run]))
+
+    def _from_sequence(self, values: Any) -> NDArray[Any]:
+        if isinstance(values, np.ndarray):
+            if values.ndim > 1 or values.dtype.kind not in NUMBER_KINDS + "OUT":
+                raise self._wrong_type(values.dtype if values.ndim == 1 else "a whole table")
+            if values.dtype.kind in NUMBER_KINDS:
+                return values if type(values) is np.ndarray else narrow(values)
+            values = values.tolist()
+        kinds = set(map(type, values))
+        if kinds <= {float, type(None)}:
+            return np.array(values, np.float64)
+        if kinds <= {int, bool} and (whole := np.array(values)).dtype.kind in NUMBER_KINDS:
+            return whole
+        return np.array([self._from_cell(value) for value in values], np.float64)
+
+    def _from_cell(self, value: Any) -> float:
+        if isinstance(value, str):
+            return self._codes[value] if value in self._codes else self._refuse_name(value)
+        if isinstance(value, int | np.integer) and abs(int(value)) < 1 << 63:
+            return float(np.int64(value).astype(np.float32))
+        if isinstance(value, Real | np.bool_) or is_a(value, "decimal", "Decimal"):
+            try:
+                return float(value)
+            except OverflowError:
+                return -np.inf if value < 0 else np.inf
+        if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+            return np.nan
+        raise self._wrong_type(type(value).__name__)
+
+    def _from_pandas(self, array: Any) -> NDArray[Any]:
+        if hasattr(array, "categories"):
+            return self._from_dictionary(array.categories.tolist(), array.codes)
+        if hasattr(array.dtype, "pyarrow_dtype"):
+            return self._from_arrow(array.__arrow_array__())
+        if array.dtype.kind in NUMBER_KINDS:
+            self._check_plain_numbers()
+            if isinstance(array, sys.modules["pandas"].arrays.NumpyExtensionArray):
+                return np.asarray(array)
+            if hasattr(array.dtype, "numpy_dtype"):  # nullable
+                return np.asarray(array.to_numpy(np.float32, na_value=np.nan))
+        return self._from_sequence(np.asarray(array))
+
+    def _from_polars(self, series: Any) -> NDArray[Any]:
+        polars = sys.modules["polars"]
+        if series.dtype in (polars.Categorical, polars.String):
+            if series.dtype == polars.Categorical and self._used and not self._codes:
+                raise self._error(
+                    "has no stored category names, and a polars Categorical has no fixed codes; "
+                    "pass an Enum of the training categories, or the codes"
+                )
+            series = series.cast(polars.String)
+            series = series.cast(polars.Enum(series.drop_nulls().unique()))
+        if series.dtype == polars.Enum:
+            codes = series.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
+            return self._from_dictionary(series.dtype.categories.to_list(), codes)
+        if series.dtype.is_numeric() or series.dtype == polars.Boolean:
+            self._check_plain_numbers()
+            return np.asarray(series.cast(polars.Float32).to_numpy())
+        return self._from_sequence(series.to_list())
+
+    def _from_arrow(self, array: Any) -> NDArray[Any]:
+        types = sys.modules["pyarrow"].types
+        if self._codes and (types.is_string(array.type) or types.is_large_string(array.type)):
+            array = array.dictionary_encode()
+        if types.is_dictionary(array.type):
+            array = array.combine_chunks() if hasattr(array, "chunks") else array
+            codes = array.indices.cast("int64").fill_null(-1).to_numpy()
+            return self._from_dictionary(array.dictionary.to_pylist(), codes)
+        if types.is_floating(array.type) or types.is_integer(array.type):
+            self._check_plain_numbers()
+            if array.null_count:
+                array = array.cast("float32", safe=False)
+            return np.asarray(array.to_numpy(zero_copy_only=False))
+        return self._from_sequence(array.to_pylist())
+
+    def _from_dictionary(self, names: Sequence[Any], codes: NDArray[Any]) -> NDArray[Any]:
+        """Recode by name. Where the model stores no names, XGBoost takes the column's codes."""
+        if not self._codes:
+            if self._used and not self._feature.categorical:
+                raise self._wrong_type("categories or text")
+            return np.where(codes < 0, np.nan, codes)
+        table = [np.nan if name is None else self._codes.get(_spelt(name), -1) for name in names]
+        recoded: Floats = np.array([*table, np.nan], np.float32)[codes]
+        if -1 in table and (unknown := recoded == -1).any():
+            self._refuse_name(names[codes[np.argmax(unknown)]])
+        return recoded
+
+    def _check_plain_numbers(self) -> None:
+        if self._used and has_integer_names(self._feature):
+            raise self._error(
+                "has integers as category names, so plain numbers in a frame could be names or "
+                "codes; give the column a categorical type, or pass the codes in an array"
+            )
+
+    def _refuse_name(self, name: Any) -> float:
+        if self._codes:
+            known = ", ".join(map(repr, (self._feature.categories or ())[:8]))
+            more = ", ..." if len(self._codes) > 8 else ""
+            raise self._error(f"has no category {name!r}; it was trained with {known}{more}")
+        if not self._used:
+            return np.nan
+        if self._feature.categorical:
+            raise self._error(f"has no stored category names, so give the code of {name!r}")
+        raise self._wrong_type(f"the text {name!r}")
+
+    def _wrong_type(self, found: object) -> DataError:
+        wanted = "categories" if self._feature.categorical else "numbers"
+        return self._error(f"takes {wanted}, not {found}")
+
+    def _error(self, problem: str) -> DataError:
+        return DataError(f"feature {self._feature.name!r} {problem}")
+
+
+def _spelt(name: Any) -> str:
+    """pandas turns the integers of a column with gaps into floats."""
+    return str(int(name) if isinstance(name, float) and name.is_integer() else name)

@@ -1,0 +1,266 @@
+"""Finds the rows and the features' columns in whatever a user passed."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xgbcodegen.errors import DataError
+from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.rows.columns import NUMBER_KINDS, Column, has_integer_names, is_a, narrow
+
+_TILE = 1 << 15  # cells to transpose at a time, so that they stay in cache
+_PLAIN_NUMBERS = {float, int, bool}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows whose columns are matched with the model, but which are not yet converted."""
+
+    count: int
+    convert: Callable[[slice], Floats]  # takes a start and a stop within 0 : count
+
+    def whole(self) -> Floats:
+        return self.convert(slice(0, self.count))
+
+
+def open_rows(model: Ensemble, data: Any) -> Rows:
+    if isinstance(data, np.ndarray):
+        return _array(model, data)
+    if isinstance(data, list | tuple):
+        return _sequence(model, data)
+    if isinstance(data, Mapping):
+        return _mapping(model, data)
+    if is_a(data, "pandas", "DataFrame"):
+        return _pandas_frame(model, data)
+    if is_a(data, "pandas", "Series"):
+        return _pandas_row(model, data)
+    if is_a(data, "polars", "DataFrame"):
+        return _table(model, data.columns, data.to_series, len(data))
+    if is_a(data, "pyarrow", "Table", "RecordBatch"):
+        return _table(model, data.column_names, data.column, len(data))
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return _sparse(model, data)
+    if is_a(data, "polars", "LazyFrame"):
+        return open_rows(model, data.collect())
+    if hasattr(data, "__arrow_c_stream__") and not is_a(data, "polars", "Series"):
+        return open_rows(model, _arrow_table(data))
+    if hasattr(data, "__array__"):
+        return _array(model, np.asarray(data))
+    if isinstance(data, Iterable) and not isinstance(data, str | bytes | Set):
+        return _sequence(model, list(data))
+    raise DataError(
+        f"cannot take rows from a {type(data).__name__}; pass an array, a data frame, a sparse "
+        "matrix, or a list of rows"
+    )
+
+
+def _arrow_table(data: Any) -> Any:
+    try:
+        import pyarrow
+
+        return pyarrow.table(data)
+    except (ImportError, TypeError, ValueError) as error:
+        raise DataError(f"cannot read a {type(data).__name__} through pyarrow: {error}") from None
+
+
+def _array(model: Ensemble, array: Any) -> Rows:
+    if names := array.dtype.names:
+        records = np.atleast_1d(array)
+        return _table(model, names, lambda place: records[names[place]], len(records))
+    if array.ndim == 1:
+        array = array[:, None] if model.n_features == 1 else array[None]
+    if array.ndim != 2:
+        raise DataError(f"the rows must have one or two dimensions, not {array.ndim}")
+    _check_width(model, array.shape[1])
+    if array.dtype.kind in NUMBER_KINDS:
+        return Rows(len(array), lambda run: narrow(array[run]))
+    return _columns(model, dict(enumerate(array.T)), len(array))
+
+
+def _sequence(model: Ensemble, rows: Sequence[Any]) -> Rows:
+    if not rows:
+        return _columns(model, {}, 0)
+    if not _is_many(rows[0]):
+        rows = [[value] for value in rows] if model.n_features == 1 else [rows]
+    if all(map(_is_labelled, rows)):
+        return Rows(len(rows), lambda run: _records(model, rows[run], run.start))
+
+    def convert(run: slice) -> Floats:
+        block = rows[run]
+        try:
+            numbers = np.array(block)
+            if numbers.dtype.kind in NUMBER_KINDS and numbers.shape[1:] == (model.n_features,):
+                return narrow(numbers)
+        except ValueError:
+            pass  # uneven rows, which are named below
+        columns = dict(enumerate(map(list, zip(*block, strict=True))))
+        return _columns(model, columns, len(block)).whole()
+
+    for number, row in enumerate(rows):
+        if type(row) is not list and (not _is_many(row) or _is_labelled(row)):
+            raise DataError(f"row {number} is a {type(row).__name__}, unlike the other rows")
+        if len(row) != model.n_features:
+            _check_width(model, len(row), f" (row {number})" if len(rows) > 1 else "")
+    return Rows(len(rows), convert)
+
+
+def _is_many(value: Any) -> bool:
+    if type(value) in _PLAIN_NUMBERS or isinstance(value, str | bytes):
+        return False
+    return isinstance(value, Sized) and getattr(value, "ndim", 1) > 0
+
+
+def _is_labelled(row: Any) -> bool:
+    return hasattr(row, "keys")
+
+
+def _records(model: Ensemble, records: Sequence[Any], first: int) -> Floats:
+    """Rows that each have their own keys."""
+    if not all(isinstance(record, Mapping) for record in records):
+        return np.concatenate([_record(model, record).whole() for record in records])
+    columns, used = {}, set(model.used_features)
+    for column, name in enumerate(model.feature_names):
+        try:
+            columns[column] = [record[name] for record in records]
+        except KeyError:
+            columns[column] = [record.get(name) for record in records]
+            for number, record in enumerate(records if column in used else (), first):
+                if name not in record:
+                    raise DataError(f"row {number} lacks the feature {name!r}") from None
+    return _columns(model, columns, len(records)).whole()
+
+
+def _record(model: Ensemble, record: Any) -> Rows:
+    if is_a(record, "pandas", "Series"):
+        return _pandas_row(model, record)
+    return _mapping(model, dict(record))
+
+
+def _mapping(model: Ensemble, data: Mapping[Any, Any]) -> Rows:
+    """One row by name, or whole columns by name."""
+    values = list(data.values())
+    found = {column: values[place] for column, place in _by_name(model, list(data)).items()}
+    if not any(map(_is_many, found.values())):
+        return _row(model, [found.get(column) for column in range(model.n_features)])
+    lengths = {len(values) if _is_many(values) else 1 for values in found.values()}
+    if len(lengths) > 1 or not all(map(_is_many, found.values())):
+        raise DataError(f"the columns are not lists of one length: {sorted(lengths)}")
+    if any(isinstance(values, Mapping | Set) for values in found.values()):
+        raise DataError("each column must be a list or an array, not a mapping or a set")
+    return _columns(model, found, lengths.pop())
+
+
+def _row(model: Ensemble, values: list[Any]) -> Rows:
+    return _sequence(model, [values])
+
+
+def _pandas_frame(model: Ensemble, frame: Any) -> Rows:
+    places = _match(model, frame.columns.tolist())
+    kinds = frame.dtypes.tolist()
+    alike = {kinds[place] for place in places.values()}
+    if len(places) == model.n_features and len(alike) == 1:
+        kind = alike.pop()
+        plain = isinstance(kind, np.dtype) and kind.kind in NUMBER_KINDS
+        if plain and not any(map(has_integer_names, model.features)):
+            order = list(places.values())
+            chosen = frame if order == list(range(len(kinds))) else frame.iloc[:, order]
+            return Rows(len(frame), lambda run: narrow(chosen.iloc[run].to_numpy()))
+    series = [values for _, values in frame.items()]
+    return _columns(model, {column: series[at] for column, at in places.items()}, len(frame))
+
+
+def _pandas_row(model: Ensemble, row: Any) -> Rows:
+    if model.n_features == 1 and model.feature_names[0] not in row.index:
+        return _columns(model, {0: row}, len(row))
+    cells = row.tolist()
+    values: list[Any] = [None] * model.n_features
+    for column, place in _match(model, row.index.tolist()).items():
+        value = cells[place]
+        # A row has lost its frame's types, and what a frame holds are names.
+        if has_integer_names(model.features[column]) and isinstance(value, int | float | np.number):
+            value = None if np.isnan(value) else str(int(value) if value % 1 == 0 else value)
+        values[column] = value
+    return _row(model, values)
+
+
+def _table(model: Ensemble, labels: Sequence[Any], at: Callable[[int], Any], count: int) -> Rows:
+    places = _match(model, labels)
+    return _columns(model, {column: at(place) for column, place in places.items()}, count)
+
+
+def _match(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
+    """Where each feature is in a table: by name, or in order if either side has no names."""
+    wanted = {model.feature_names[column] for column in model.used_features}
+    if not (wanted and wanted <= set(map(_label_text, labels))) and (
+        not model.origin.named_features or list(labels) == list(range(len(labels)))
+    ):
+        _check_width(model, len(labels), "; with no names to match, columns are taken in order")
+        return {column: column for column in range(model.n_features)}
+    return _by_name(model, labels)
+
+
+def _by_name(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
+    """Other columns are ignored, and features that the model never reads may be absent."""
+    texts = list(map(_label_text, labels))
+    places = {text: place for place, text in enumerate(texts)}
+    names = model.feature_names
+    if absent := [names[column] for column in model.used_features if names[column] not in places]:
+        more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
+        plural = "s" if len(absent) > 1 else ""
+        raise DataError(f"the rows lack the feature{plural} {str(absent[:5])[1:-1]}{more}")
+    if len(places) < len(texts):
+        for text, count in Counter(texts).items():
+            if count > 1 and text in names:
+                raise DataError(f"{count} columns are named {text!r}")
+    return {column: places[name] for column, name in enumerate(names) if name in places}
+
+
+def _label_text(label: Any) -> str:
+    """The name that XGBoost gives a column with this label."""
+    return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def _columns(model: Ensemble, found: Mapping[int, Any], count: int) -> Rows:
+    used = set(model.used_features)
+    columns = {column: Column(model.features[column], used=column in used) for column in found}
+
+    @np.errstate(over="ignore")
+    def convert(run: slice) -> Floats:
+        sideways = np.empty((model.n_features, run.stop - run.start), np.float32)
+        for column, cells in enumerate(sideways):
+            cells[:] = columns[column].convert(found[column], run) if column in found else np.nan
+        matrix = np.empty(sideways.shape[::-1], np.float32)
+        step = max(16, _TILE // model.n_features)
+        for start in range(0, len(matrix), step):
+            matrix[start : start + step] = sideways[:, start : start + step].T
+        return matrix
+
+    return Rows(count, convert)
+
+
+def _sparse(model: Ensemble, data: Any) -> Rows:
+    """An absent entry is missing, while a stored zero is a value."""
+    sparse = (data.reshape(1, -1) if data.ndim == 1 else data).tocsr()
+    _check_width(model, sparse.shape[1])
+    if sparse.dtype.kind not in NUMBER_KINDS:
+        raise DataError(f"the sparse matrix holds {sparse.dtype}, not real numbers")
+
+    def convert(run: slice) -> Floats:
+        starts = sparse.indptr[run.start : run.stop + 1]
+        stored = slice(starts[0], starts[-1])
+        matrix = np.full((len(starts) - 1, model.n_features), np.nan, np.float32)
+        cells = np.repeat(np.arange(0, matrix.size, model.n_features), np.diff(starts))
+        cells += sparse.indices[stored]
+        matrix.ravel()[cells] = narrow(sparse.data[stored])
+        return matrix
+
+    return Rows(sparse.shape[0], convert)
+
+
+def _check_width(model: Ensemble, width: int, remark: str = "") -> None:
+    if width != model.n_features:
+        raise DataError(f"the model takes {model.n_features} features, not {width}{remark}")
