@@ -42,9 +42,14 @@ class Router:
 
     def descend(self, rows: Floats) -> Ints:
         """The leaf that each row reaches in each tree, shaped (trees, rows)."""
+        roots, row_numbers = self._forest.roots, np.arange(len(rows))
+        reached = self.follow(rows, np.tile(row_numbers, len(roots)), np.repeat(roots, len(rows)))
+        return reached.reshape(len(roots), len(rows))
+
+    def follow(self, rows: Floats, row_numbers: Ints, starts: Ints) -> Ints:
+        """The leaf that each numbered row reaches from the node that goes with it."""
         forest, cells = self._forest, rows.ravel()
-        reached = np.repeat(forest.roots, len(rows))
-        row_start = np.tile(np.arange(len(rows)) * rows.shape[1], forest.n_trees)
+        reached, row_start = starts.copy(), row_numbers * rows.shape[1]
         nodes, pairs = reached, np.arange(len(reached))
         while len(nodes):
             feature = forest.feature[nodes]
@@ -56,7 +61,7 @@ class Router:
             right = self.goes_right(nodes, cells[row_start + feature])
             nodes = nodes + 1
             nodes += forest.size[nodes] * right
-        return reached.reshape(forest.n_trees, len(rows))
+        return reached
 
 
 def mark_missing(model: Ensemble, rows: Floats) -> Floats:

@@ -29,7 +29,7 @@ def generate(model: Any, path: StrPath, *, lang: str | None = None, **options: A
     return write(choose_scorer(model, lang, Path(path), options), Path(path))
 
 
-def render(model: Any, lang: str = "python", **options: Any) -> str:
+def render(model: Any, lang: str | None = None, **options: Any) -> str:
     """The source code as one text; in C, the header is part of it. Options are `generate`'s."""
     return render_source(choose_scorer(model, lang, None, options))
 
@@ -43,7 +43,10 @@ def choose_scorer(
     model: Any, lang: str | None, path: Path | None, options: dict[str, Any]
 ) -> Scorer:
     """Sort the options into those of the target and those of `load`, and apply both."""
-    language = language_of(path) if path and not lang else find_language((lang or "python").lower())
+    if path and not lang:
+        language = language_of(path)
+    else:
+        language = find_language(lang.lower() if lang else _implied_language(options))
     target = {key: options[key] for key in _TARGET_OPTIONS if options.get(key)}
     loading = {key: value for key, value in options.items() if key not in _TARGET_OPTIONS}
     loaded = load(model, **loading)
@@ -65,3 +68,9 @@ def holds(scorer: Scorer, path: Path) -> bool:
         file.is_file() and file.read_text("utf-8-sig", errors="replace") == text
         for file, text in render_files(scorer, path).items()
     )
+
+
+def _implied_language(options: dict[str, Any]) -> str:
+    if options.get("dialect"):
+        return "sql"
+    return "python" if options.get("layout") in (None, "readable") else "c"

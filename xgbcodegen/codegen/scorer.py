@@ -11,10 +11,12 @@ import numpy as np
 
 from xgbcodegen.codegen import summary
 from xgbcodegen.codegen.features import NamedFeature, name_features
+from xgbcodegen.codegen.groups import Group, group_trees
 from xgbcodegen.codegen.languages import Language, Layout
 from xgbcodegen.codegen.trees import TreeCode, spell_trees
 from xgbcodegen.errors import OptionError
-from xgbcodegen.ir import Ensemble
+from xgbcodegen.ir import Decision, Ensemble
+from xgbcodegen.lowering.self_test import SelfTest, self_test
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,13 @@ class Scorer:
                 f"{name!r} cannot name a scorer in {language.title}; start with a letter, use "
                 "only ASCII letters, digits and underscores, and avoid reserved words"
             )
+        language.check(model, options.get("package"))
         return cls(model, language, layout, name, {**language.options, **options})
+
+    @property
+    def title(self) -> str:
+        variant = self.options.get("dialect") or self.layout * (len(self.language.layouts) > 1)
+        return f"{self.language.title} ({variant})" if variant else self.language.title
 
     @cached_property
     def features(self) -> list[NamedFeature]:
@@ -66,6 +74,40 @@ class Scorer:
     def unused(self) -> list[NamedFeature]:
         used = set(self.model.used_features)
         return [feature for feature in self.features if feature.column not in used]
+
+    @cached_property
+    def with_categories(self) -> list[NamedFeature]:
+        """The features whose categories have names."""
+        return [feature for feature in self.features if feature.categories]
+
+    @cached_property
+    def with_constants(self) -> list[NamedFeature]:
+        """The features whose columns get names: all, unless the language cannot hold so many."""
+        limit = self.language.limits.constants
+        if len(self.features) <= limit:
+            return self.features
+        return self.inputs[:1] if self.model.linear else self.inputs
+
+    @property
+    def class_labels(self) -> list[str]:
+        """As text, for a language whose types would otherwise depend on the labels."""
+        return list(map(str, (self.model.classifier and self.model.classifier.labels) or ()))
+
+    @property
+    def decides_by_margin(self) -> bool:
+        """Whether a classifier picks its class from the margins, not from the probabilities."""
+        by_probability = (Decision.LARGEST_PROBABILITY, Decision.EACH_PROBABILITY)
+        return bool(self.model.classifier and self.model.classifier.decision not in by_probability)
+
+    @property
+    def class_cut(self) -> float:
+        """The margin or probability above which a yes-or-no answer is yes."""
+        classifier = self.model.classifier
+        return classifier.cut if classifier and self.decides_by_margin else 0.5
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return group_trees(self.trees, self.model.forest.leaf_width)
 
     @cached_property
     def trees(self) -> list[TreeCode]:
@@ -84,6 +126,10 @@ class Scorer:
         options = {option: self.options[option] for option in self._layout.plan_options}
         return import_module(f"xgbcodegen.{self._layout.plan}").plan(self.model, **options)
 
+    @cached_property
+    def self_test(self) -> SelfTest:
+        return self_test(self.model)
+
     @property
     def vector_leaves(self) -> bool:
         return self.model.forest.leaf_width > 1
@@ -93,6 +139,14 @@ class Scorer:
         model = self.model
         numbers = (model.forest.threshold, model.base_margin, np.float32(model.missing or 0))
         return any(np.isinf(values).any() for values in numbers)
+
+    @cached_property
+    def prints_negative_zero(self) -> bool:
+        model, forest = self.model, self.model.forest
+        weights = (model.linear.weights, model.linear.bias) if model.linear else ()
+        marker = np.array([0 if model.missing is None else model.missing])
+        numbers = (forest.threshold, forest.value, model.base_margin, marker, *weights)
+        return any(np.signbit(values[values == 0]).any() for values in numbers)
 
     @cached_property
     def tells_huge_numbers_apart(self) -> bool:
@@ -121,6 +175,5 @@ class Scorer:
 
 
 def _is_name(text: str, language: Language) -> bool:
-    return (
-        bool(re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII)) and text not in language.naming.reserved
-    )
+    reserved = (*language.naming.reserved, *language.naming.scorer_reserved)
+    return bool(re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII)) and text not in reserved
