@@ -1,0 +1,1 @@
+"""Reading a model as one reads code: summaries, findings, explanations, differences, reports."""

@@ -1,0 +1,104 @@
+"""One HTML file that holds a whole review and needs no network."""
+
+import base64
+import gzip
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from xgbcodegen.codegen.languages import TEMPLATES, find_language
+from xgbcodegen.codegen.rendering import environment
+from xgbcodegen.codegen.scorer import Scorer
+from xgbcodegen.codegen.text import printable
+from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.review import summary, trees, wording
+from xgbcodegen.review.difference import Difference
+from xgbcodegen.review.document import Record, fill, strict_json
+from xgbcodegen.review.findings import Findings
+from xgbcodegen.review.usage import usage_blocks
+
+_LARGEST_PLAIN_DATA = 1 << 20  # characters; more is compressed, to keep the file fit to attach
+
+
+def render_report(
+    model: Ensemble,
+    title: str,
+    difference: Difference | None = None,
+    old_title: str = "",
+    rows: Floats | None = None,
+) -> str:
+    script, style = (
+        (TEMPLATES / "report" / name).read_text(encoding="utf-8")
+        for name in ("report.js", "report.css")
+    )
+    return fill(
+        "report.html",
+        title=title,
+        old_title=old_title,
+        objective=model.origin.objective,
+        tiles=list(_tiles(model)),
+        facts=summary.fact_blocks(model),
+        importance=summary.importance_blocks(model),
+        findings=Findings(model).blocks(),
+        difference=difference and difference.blocks(),
+        usage=None if rows is None else usage_blocks(model, rows),
+        data=_packed(_browser_data(model)) if model.forest.n_trees else None,
+        style=style,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _tiles(model: Ensemble) -> Iterator[tuple[str, str]]:
+    forest = model.forest
+    if forest.n_trees:
+        yield "Trees", f"{forest.n_trees:,}"
+        yield "Rounds", f"{model.n_rounds:,}"
+        yield "Greatest depth", f"{forest.depth.max():,}"
+        yield "Leaves", f"{forest.is_leaf.sum():,}"
+    yield "Features used", f"{len(model.used_features):,} of {model.n_features:,}"
+    yield "Margins", f"{model.n_margins:,}"
+
+
+def _browser_data(model: Ensemble) -> Record:
+    """What report.js draws from. Each node column is in the forest's order."""
+    forest, nodes = model.forest, np.arange(model.forest.n_nodes)
+    columns = {
+        "id": forest.node_id.tolist(),
+        "size": forest.size.tolist(),
+        "feature": forest.feature.tolist(),
+        "label": wording.labels(model, nodes),
+        "answer": wording.answers(model, nodes).tolist(),
+        "detail": trees.statistics(forest),
+    }
+    used = set(model.used_features)
+    python = Scorer.of(model, find_language("python"))
+    functions = vars(environment("python").get_template("python/tree.py.jinja").module)["functions"]
+    return {
+        "names": [
+            printable(name) if at in used else None for at, name in enumerate(model.feature_names)
+        ],
+        "answers": wording.ANSWERS,
+        "nodes": columns,
+        "trees": [
+            {
+                "number": code.number,
+                "root": int(forest.starts[tree]),
+                "name": trees.name(model, tree),
+                "title": title,
+                "code": functions(code, python.vector_leaves).strip(),
+            }
+            for tree, (code, title) in enumerate(
+                zip(python.trees, trees.titles(model), strict=True)
+            )
+        ],
+    }
+
+
+def _packed(data: Record) -> str:
+    """Text that cannot end the script element that holds it."""
+    text = strict_json(data)
+    if len(text) <= _LARGEST_PLAIN_DATA:
+        return text.replace("<", "\\u003c")
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
