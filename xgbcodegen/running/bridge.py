@@ -1,0 +1,85 @@
+"""Python's end of bridge.c: builtin functions that score arrays with a built model."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.running.libraries import Library
+
+SOURCE = Path(__file__).with_suffix(".c")
+PREFIX = "model"  # of the built model's functions
+
+Answer = Literal["margin", "prediction", "both_classes"]
+
+# In the order of the structure `Python`.
+_STABLE_ABI = """
+    PyBytes_AsString PyBuffer_Release PyCFunction_NewEx PyErr_Clear PyErr_NoMemory
+    PyEval_RestoreThread PyEval_SaveThread PyList_GetItem PyLong_FromSsize_t
+    PyObject_CallFunctionObjArgs PyObject_GetBuffer PyThread_acquire_lock PyThread_allocate_lock
+    PyThread_free_lock PyThread_release_lock PyThread_start_new_thread PyTuple_Pack Py_DecRef
+    Py_IncRef
+"""
+_OBJECTS = (None, np.empty, np.dtype(np.float32))
+
+# Nanoseconds of scoring.
+_WORTH_RELEASING_THE_GIL = 1_000
+_WORTH_A_THREAD = 100_000
+_LONGEST_CALL = 100_000_000
+
+
+@dataclass(frozen=True)
+class Native:
+    """Each function returns None for what it cannot read; bridge.c gives their arguments."""
+
+    score_matrix: Callable[..., Floats | None]
+    score_columns: Callable[..., Floats | None]
+    width: int
+    rows_a_call: int
+
+
+def connect(
+    bridge: Library, built: Library, model: Ensemble, answer: Answer, threads: int
+) -> Native:
+    margin = answer == "margin"
+    width = {"margin": model.n_margins, "prediction": model.n_outputs, "both_classes": 2}[answer]
+    cost = _nanoseconds_a_row(model)
+    rows_a_call = max(1, _LONGEST_CALL // cost // 512) * 512 * threads
+    scorer = (ctypes.c_size_t * 11)(
+        built.address(f"{PREFIX}_predict_margin_batch" if margin else f"{PREFIX}_predict_batch"),
+        built.address(f"{PREFIX}_predict_margin_batch_from"),
+        0 if margin else built.address(f"{PREFIX}_transform"),
+        model.n_features,
+        model.n_margins,
+        width,
+        answer == "both_classes",
+        threads,
+        _WORTH_RELEASING_THE_GIL // cost // 8,  # a row alone costs several times its share
+        max(1, _WORTH_A_THREAD // cost),
+        rows_a_call,
+    )
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
+        ("bridge_function", bridge.functions)
+    )
+    by_rows, by_columns = (make(_python(), bytes(scorer), kind) for kind in (0, 1))
+    return Native(by_rows, by_columns, width, rows_a_call)
+
+
+def _nanoseconds_a_row(model: Ensemble) -> int:
+    """Roughly, in a large batch on a fast CPU."""
+    forest = model.forest
+    additions = model.linear.weights.size if model.linear else forest.n_trees * forest.leaf_width
+    return 2 + len(model.used_features) // 2 + additions // 8 + forest.n_nodes // 1000
+
+
+@cache
+def _python() -> ctypes.Array[ctypes.c_void_p]:
+    api = ctypes.pythonapi
+    table = [ctypes.cast(api[name], ctypes.c_void_p).value for name in _STABLE_ABI.split()]
+    table += map(id, _OBJECTS)
+    return (ctypes.c_void_p * len(table))(*table)
