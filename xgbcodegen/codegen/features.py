@@ -14,6 +14,7 @@ class Category:
     code: int
     label: str  # its name, safe in a comment
     literal: str  # its name as a string or an integer
+    text: str  # its name as a string, even if it is an integer
     constant: str | None  # distinct among all features' categories; None if it has no name
 
 
@@ -33,19 +34,20 @@ class NamedFeature:
     def category(self, code: int) -> Category:
         if self.sets_by_name:
             return self.categories[code]
-        return Category(code, str(code), str(code), None)
+        return Category(code, str(code), str(code), f'"{code}"', None)
 
 
 def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
     naming, quoting = language.naming, language.quoting
     identifiers = naming.identifiers(model.feature_names)
-    constants = naming.identifiers(model.feature_names, "upper", fallback="column")
+    constants = naming.identifiers(model.feature_names, naming.constant_style, fallback="column")
     qualified = [
         f"{constant} {name}" if any(map(str.isalnum, str(name))) else f"{constant} {code}"
         for constant, feature in zip(constants, model.features, strict=True)
         for code, name in enumerate(feature.categories or ())
     ]
-    category_constants = iter(naming.identifiers(qualified, "upper"))
+    fit = len(qualified) <= language.limits.constants
+    category_constants = iter(naming.identifiers(qualified if fit else [], naming.constant_style))
     largest_codes = _largest_codes(model)
     named = []
     for column, feature in enumerate(model.features):
@@ -55,7 +57,8 @@ def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
                 code,
                 label=quoting.comment(name),
                 literal=quoting.string(name) if isinstance(name, str) else str(name),
-                constant=next(category_constants),
+                text=quoting.string(str(name)),
+                constant=next(category_constants, None),
             )
             for code, name in enumerate(names)
         )

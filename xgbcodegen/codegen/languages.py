@@ -1,5 +1,6 @@
 """The languages that can be generated: one for each templates/NAME/language.toml."""
 
+import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from xgbcodegen.codegen.literals import Numbers
 from xgbcodegen.codegen.names import Naming
 from xgbcodegen.codegen.text import Quoting
 from xgbcodegen.errors import OptionError
+from xgbcodegen.ir import Ensemble
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -28,8 +30,17 @@ class Functions:
 
     indent: str = "    "
     max_depth: int = 64
-    max_nodes: int | None = None
+    max_nodes: int | None = None  # divided by the width of a leaf
     max_inline_members: int | None = None  # a larger category set gets a function of its own
+    margin: str = ""  # before every line of a body, where functions are members of something
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one class can hold, in a language that limits it."""
+
+    constants: float = math.inf  # named features, and likewise named categories
+    margins: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Recipe:
     files: Mapping[str, str]  # the driver and whatever else the build needs: name -> template
     run: Sequence[str]
     build: Sequence[Sequence[str]] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,9 +64,22 @@ class Language:
     numbers: Numbers
     quoting: Quoting
     functions: Functions
+    limits: Limits
     recipe: Recipe | None
     companions: Mapping[str, str] = field(default_factory=dict)  # extension -> template
     options: Mapping[str, Any] = field(default_factory=dict)  # those it takes, with their defaults
+
+    def check(self, model: Ensemble, package: str | None) -> None:
+        """Refuse what this language's compiler would."""
+        if package and not self.naming.is_package(package):
+            raise OptionError(f"{package!r} cannot name a package in {self.title}")
+        limits = self.limits
+        if model.n_margins > limits.margins:
+            excess = f"{model.n_margins:,} outputs, and {self.title} can hold {limits.margins:,}"
+            raise OptionError(f"the model has {excess}; choose another language")
+        if not model.linear and (used := len(model.used_features)) > limits.constants:
+            excess = f"{used:,} features, and {self.title} can name {limits.constants:,}"
+            raise OptionError(f"the trees read {excess}; choose another language")
 
 
 def language_names() -> list[str]:
@@ -73,6 +98,7 @@ def find_language(name: str) -> Language:
         numbers=Numbers(**described.pop("numbers")),
         quoting=Quoting(**described.pop("quoting", {})),
         functions=Functions(**described.pop("functions", {})),
+        limits=Limits(**described.pop("limits", {})),
         recipe=Recipe(**described.pop("recipe")) if "recipe" in described else None,
         **described,
     )

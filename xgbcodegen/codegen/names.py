@@ -22,14 +22,19 @@ class Naming:
 
     style: Style = "keep"  # of features
     scorer_style: Style = "keep"  # of the scorer's own name
+    constant_style: Style = "upper"
+    fallback: str = "feature"  # stands for a feature's name that has no letter to start with
     unicode: bool = False
+    marks: bool = True  # whether combining marks count as letters
     reserved: Sequence[str] = ()
+    scorer_reserved: Sequence[str] = ()  # further words that only the scorer's name must avoid
+    package_pattern: str = r"[A-Za-z]\w*(\.[A-Za-z]\w*)*"
 
     def identifiers(
-        self, names: Sequence[str], style: Style | None = None, fallback: str = "feature"
+        self, names: Sequence[str], style: Style | None = None, fallback: str | None = None
     ) -> list[str]:
         """One identifier for each name. A name that is already one is never displaced."""
-        style = style or self.style
+        style, fallback = style or self.style, fallback or self.fallback
         wanted = [
             self._join(self._words(name, style) or [fallback, str(index)], style, fallback)
             for index, name in enumerate(names)
@@ -52,7 +57,11 @@ class Naming:
     def identifier(self, name: str, style: Style) -> str:
         """The spelling of a name that stands alone, such as the scorer's."""
         spelt = self._join(self._words(name, style) or ["scorer"], style, "scorer")
-        return spelt + "_" * (spelt in self.reserved)
+        return spelt + "_" * (spelt in (*self.reserved, *self.scorer_reserved))
+
+    def is_package(self, text: str) -> bool:
+        is_legal = re.fullmatch(self.package_pattern, text, re.ASCII)
+        return bool(is_legal) and set(text.split(".")).isdisjoint(self.reserved)
 
     def _words(self, name: str, style: Style) -> list[str]:
         if self.unicode:
@@ -69,6 +78,7 @@ class Naming:
             return char.isalnum()
         # Unicode 3.2 is old enough that every compiler knows its letters. Fillers are invisible.
         is_letter = unicodedata.ucd_3_2_0.category(char) in ("Lu", "Ll", "Lo", "Mn", "Mc")
+        is_letter &= self.marks or char.isalpha()
         is_hidden = char in "\u115f\u1160\u034f" or "VARIATION" in unicodedata.name(char, "")
         return self.unicode and is_letter and not is_hidden and f"a{char}".isidentifier()
 

@@ -80,6 +80,11 @@ class Scorer:
         """The features whose categories have names."""
         return [feature for feature in self.features if feature.categories]
 
+    @property
+    def with_integer_categories(self) -> list[NamedFeature]:
+        """Those whose categories are named by integers, which look like codes."""
+        return [feature for feature in self.features if feature.integer_names]
+
     @cached_property
     def with_constants(self) -> list[NamedFeature]:
         """The features whose columns get names: all, unless the language cannot hold so many."""

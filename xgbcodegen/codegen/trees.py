@@ -15,6 +15,7 @@ A template loops over a function's `steps`, each `(kind, pad, feature, op, value
 These are plain tuples because attribute look-ups in Jinja would double the time of rendering.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,7 +68,8 @@ def spell_trees(
     model: Ensemble, features: Sequence[NamedFeature], language: Language
 ) -> list[TreeCode]:
     forest, limits = model.forest, language.functions
-    nesting = nested.nest(forest, limits.max_depth, limits.max_nodes)
+    max_nodes = limits.max_nodes and math.ceil(limits.max_nodes / forest.leaf_width)
+    nesting = nested.nest(forest, limits.max_depth, max_nodes)
     values = _numbers(forest, language)
     large_sets = defaultdict(list)
     for node, category_set in _category_sets(forest, features, limits.max_inline_members):
@@ -80,9 +82,10 @@ def spell_trees(
     kinds = _objects([*(line.name.lower() for line in Line), "if_set"])
     names = _objects([f.identifier for f in features] + [f.label for f in features])
     ids, id_of_node = np.unique(forest.node_id, return_inverse=True)
+    pads = _objects(limits.margin + limits.indent * (n + 1) for n in range(limits.max_depth + 1))
     columns = (
         kinds[np.where(tests_set, -1, nesting.kind)],
-        _objects(limits.indent * (n + 1) for n in range(limits.max_depth + 1))[nesting.depth],
+        pads[nesting.depth],
         names[feature + len(features) * (nesting.kind == Line.ELSE)],
         _objects(_OPS[test] for test in Test)[nested.tests(forest)[node]],
         values[node],
