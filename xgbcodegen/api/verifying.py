@@ -1,5 +1,6 @@
 """`verify`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from xgbcodegen.files import StrPath
 from xgbcodegen.rows import as_matrix
 from xgbcodegen.running.verify import verify_scorer
 from xgbcodegen.running.verify.result import Verification
+from xgbcodegen.tables import read_matrix
 
 
 def verify(
@@ -29,5 +31,8 @@ def verify(
     if path and not path.is_file():
         raise OptionError(f"there is no file {path} to verify")
     scorer = choose_scorer(model, lang, path, options)
-    rows = None if data is None else as_matrix(scorer.model, data)
+    if isinstance(data, str | os.PathLike):
+        rows = read_matrix(scorer.model, data)
+    else:
+        rows = None if data is None else as_matrix(scorer.model, data)
     return verify_scorer(scorer, rows, path)

@@ -75,6 +75,7 @@ class Numbers:
 
     infinity: str
     suffix: str = ""
+    negative_zero: str | None = None  # where the literal -0.0 means +0
     doubles_only: bool = False  # it compares doubles that were rounded to float32 on entry
 
     def values(self, values: ArrayLike) -> list[str]:
@@ -98,4 +99,7 @@ class Numbers:
         texts = [f"{double!r}{suffix}" for double in doubles.tolist()]
         for index in np.flatnonzero(np.isinf(doubles)):
             texts[index] = self.infinity if doubles[index] == math.inf else f"-{self.infinity}"
+        if self.negative_zero:
+            for index in np.flatnonzero((doubles == 0) & np.signbit(doubles)):
+                texts[index] = self.negative_zero
         return texts

@@ -18,7 +18,7 @@ from xgbcodegen.lowering.reach import INFINITE_RANK, Reach, category_codes, rank
 _END = 3 * (INFINITE_RANK - 1)  # the key of the largest finite float32
 _MISSING = _END + 9
 _ODD_CODES = (-1, -0.5, 0.5, 31, 32, 63, 64, 255, 256, CODE_LIMIT - 1, CODE_LIMIT, 2.0**32, 1e30)
-_CODES_FOR_A_SET = 64
+_CODE_GOALS = 20_000  # shared among the distinct sets, each of which gets a sample of its codes
 _CELLS_AT_A_TIME = 1 << 21
 _ROWS_AT_A_TIME = 2048
 _RANDOM_ROWS = 200
@@ -80,6 +80,7 @@ def _goals(model: Ensemble, limits: Reach, random: np.random.Generator) -> tuple
     )
     novel[np.unique(questions, return_index=True)[1]] = True
 
+    codes_a_side = 1 + _CODE_GOALS // (1 + 2 * np.count_nonzero(novel & ~numeric))
     goals = []
     for children, step in ((forest.left[splits], -1), (forest.right[splits], 0)):
         low, high = limits.low[children], limits.high[children]
@@ -92,7 +93,7 @@ def _goals(model: Ensemble, limits: Reach, random: np.random.Generator) -> tuple
             extra = some & novel & numeric & (nearest + offset <= 3 * high + 1)
             goals.append((splits[extra], nearest[extra] + offset))
         for split, child in zip(splits[novel & ~numeric], children[novel & ~numeric], strict=True):
-            codes = random.permutation(sorted(limits.codes[child]))[:_CODES_FOR_A_SET]
+            codes = random.permutation(sorted(limits.codes[child]))[:codes_a_side]
             goals.append((np.full(len(codes), split), 3 * rank_of(codes)))
     topmost = dict(zip(forest.feature[splits[::-1]].tolist(), splits[::-1].tolist(), strict=True))
     for feature, known in category_codes(model).items():

@@ -44,15 +44,15 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
     codes: dict[int, frozenset[int]] = {}
     all_codes = category_codes(model)
     marker = None if model.missing is None else rank_of(model.missing)
-    ranks, last_word = rank_of(forest.threshold), _last_word(forest)
+    ranks, narrowed = rank_of(forest.threshold), last_word(forest)
     for splits in forest.levels:
-        left, right, above = forest.left[splits], forest.right[splits], last_word[splits]
+        left, right, above = forest.left[splits], forest.right[splits], narrowed[splits]
         low[left], high[left] = low[above], np.minimum(high[above], ranks[splits] - 1)
         low[right], high[right] = np.maximum(low[above], ranks[splits]), high[above]
         missing[left] = missing[above] & forest.missing_left[splits]
         missing[right] = missing[above] & ~forest.missing_left[splits]
         for split in splits[forest.category_set[splits] >= 0].tolist():
-            arriving = codes.get(int(last_word[split]), all_codes[forest.feature[split]])
+            arriving = codes.get(int(narrowed[split]), all_codes[forest.feature[split]])
             inside = arriving.intersection(forest.category_sets[forest.category_set[split]])
             for child, some in ((split + 1, arriving - inside), (int(forest.right[split]), inside)):
                 codes[child] = some
@@ -84,12 +84,14 @@ def _one_of(codes: frozenset[int], marker: float | None) -> tuple[int, int]:
     """A range of one rank that is among the codes, or an empty range if there are none."""
     if not codes:
         return 1, 0
-    code = min(codes, key=lambda code: (code == marker, code))
+    code = min(codes)
+    if code == marker:
+        code = max(codes)
     rank = int(rank_of(code + 0.5 * (code == marker)))  # with a fraction, the marker is a code
     return rank, rank
 
 
-def _last_word(forest: Forest) -> Ints:
+def last_word(forest: Forest) -> Ints:
     """For each split, the deepest node on its path that narrows its feature, or else its root."""
     word = np.arange(forest.n_nodes)
     climbing = np.flatnonzero(~forest.is_leaf)

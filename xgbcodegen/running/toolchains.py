@@ -5,7 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,11 +41,14 @@ def find_tool(name: str) -> list[str]:
     raise ToolchainError(f"{name} was not found; install it, or add its folder to PATH")
 
 
-def run_tool(command: Sequence[str], folder: Path) -> str:
+def run_tool(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
+) -> str:
     """Run a command in `folder`, and return what it printed."""
     done = subprocess.run(
         command,
         cwd=folder,
+        env={**os.environ, **(environment or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

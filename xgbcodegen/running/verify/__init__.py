@@ -40,7 +40,7 @@ def verify_scorer(scorer: Scorer, user_rows: Floats | None, code: Path | None) -
             one_pass, at = np.argwhere(wrong_rows)[0]
             number = int(at if what == "margins" else sampled[at])
             tree, cause = (
-                blame(model, rows, actual[one_pass], expected, wrong_rows[one_pass])
+                blame(job, actual[one_pass], expected, wrong_rows[one_pass])
                 if what == "margins"
                 else (None, "")
             )

@@ -9,18 +9,18 @@ import numpy as np
 
 from xgbcodegen import evaluate
 from xgbcodegen.codegen.literals import float_text
-from xgbcodegen.ir import Bools, Doubles, Ensemble, Floats, Ints
+from xgbcodegen.ir import Bools, Ensemble, Floats, Ints
 from xgbcodegen.lowering.reach import INFINITE_RANK, value_at
+from xgbcodegen.running.programs import Job
 
 _WITNESSES = 16
 _SUSPECT_LEAVES = 20
 _ROWS_COUNTED = 2000
 
 
-def blame(
-    model: Ensemble, rows: Doubles, actual: Floats, expected: Floats, wrong: Bools
-) -> tuple[int | None, str]:
+def blame(job: Job, actual: Floats, expected: Floats, wrong: Bools) -> tuple[int | None, str]:
     """The tree that differs on the first wrong row, and a sentence on the evidence."""
+    model, rows = job.scorer.model, job.rows
     forest = model.forest
     bad, good = np.flatnonzero(wrong)[:_ROWS_COUNTED], np.flatnonzero(~wrong)
     if not len(good):
@@ -38,7 +38,8 @@ def blame(
         cause = f"the code takes the other branch at node {forest.node_id[node]}, on {name!r}"
     else:
         good = good[:: 1 + len(good) // _ROWS_COUNTED]
-        node, cause = replay.wrong_leaf(values[bad], found[bad], values[good])
+        source = job.code.read_text("utf-8", "replace") if job.code else ""
+        node, cause = replay.wrong_leaf(values[bad], found[bad], values[good], source)
     return model.origin.first_tree + int(forest.tree_of[node]), cause
 
 
@@ -69,18 +70,27 @@ class _Replay:
         matching: list[int] = splits[sums == found].tolist()
         return matching
 
-    def wrong_leaf(self, bad_rows: Floats, found: Floats, good_rows: Floats) -> tuple[int, str]:
+    def wrong_leaf(
+        self, bad_rows: Floats, found: Floats, good_rows: Floats, source: str
+    ) -> tuple[int, str]:
         """The first wrong row's leaf that best accounts for all the wrong rows."""
         bad, good = self.leaves(bad_rows), self.leaves(good_rows)
         hits, misses = (bad == bad[0]).sum(axis=0), (good == bad[0]).sum(axis=0)
-        suspects = bad[0, np.argsort(-(hits**2) / (hits + misses), kind="stable")]
+        fit = hits**2 / (hits + misses)
+        # Leaves of two trees can hold the very same rows. Then only the source tells them apart.
+        in_source = [float_text(self.value[leaf]) in source for leaf in bad[0, fit == fit.max()]]
+        fit[np.flatnonzero(fit == fit.max())[in_source]] -= 1e-9
+        suspects = bad[0, np.argsort(-fit, kind="stable")]
         for leaf in suspects[:_SUSPECT_LEAVES].tolist():
             visits = (bad == leaf).any(axis=1)
             value = self._value_that_gives(found[visits], bad[visits], leaf)
             if value is not None:
+                alike = (fit == fit[bad[0] == leaf]).sum() - 1
                 return leaf, (
                     f"the code adds about {float_text(value)}, not "
                     f"{float_text(self.value[leaf])}, at leaf {self.forest.node_id[leaf]}"
+                    + f" (or at a leaf with the same rows in {alike} other trees)"
+                    * bool(alike)
                 )
         likeliest = int(suspects[0])
         return likeliest, (
