@@ -1,117 +1,208 @@
-"""A saved model's document, parsed from JSON or UBJSON, into the IR."""
+"""A model that XGBoost saved, in any of its formats, into the IR."""
 
 import json
-from itertools import pairwise
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from xgbcodegen.ir import Ensemble, Feature, Forest, Linear, Origin, RawTrees
-from xgbcodegen.objectives import classifier_for, find_objective
+from xgbcodegen.errors import ModelError
+from xgbcodegen.ir import Ensemble, Forest, Linear
+from xgbcodegen.readers import trees
+from xgbcodegen.readers.document import Section
+from xgbcodegen.readers.features import default_names, make_features, stored_categories
+from xgbcodegen.readers.formats import Format, recognise
+from xgbcodegen.readers.learner import Learner, parallel_trees, tree_booster
+from xgbcodegen.readers.options import adjust, refuse_dump_options, refuse_unknown
+from xgbcodegen.readers.owners import Owner
+from xgbcodegen.readers.text import decode, excerpt, parse_json
+from xgbcodegen.readers.ubjson import parse_ubjson
+
+_TREE_MODEL_FIELDS = {
+    *("trees", "tree_info", "iteration_indptr", "gbtree_model_param", "weight_drop", "cats")
+}
 
 
-def read_document(document: Any, saved: bytes) -> Ensemble:
-    learner = document["learner"]
-    shape = learner["learner_model_param"]
-    n_features = int(shape["num_feature"])
-    n_margins = max(1, int(shape["num_class"]), int(shape.get("num_target", 1)))
-    objective = find_objective(learner["objective"]["name"])
-    score = np.broadcast_to(np.array(json.loads(shape["base_score"]), np.float32), n_margins)
-    base_margin = objective.link(score)
-    booster = learner["gradient_booster"]
-    model = booster.get("gbtree", booster)["model"]
-    drop = booster.get("weight_drop", model.get("weight_drop"))
-    linear, forest, round_starts = None, Forest.empty(), (0,)
-    if booster["name"] == "gblinear":
-        weights = np.array(model["weights"], np.float32).reshape(-1, n_margins)
-        linear = Linear(weights[:-1], weights[-1])
-        base_margin = np.repeat(base_margin[:1], n_margins)
-    elif model["trees"]:
-        forest = _forest(model, drop)
-        round_starts = tuple(model.get("iteration_indptr", range(0, forest.n_trees + 1, n_margins)))
-    names = learner.get("feature_names") or [f"f{column}" for column in range(n_features)]
-    types = learner.get("feature_types") or [""] * n_features
-    encodings = model.get("cats", {}).get("enc") or [{"values": []}] * n_features
-    best = learner["attributes"].get("best_iteration")
-    return Ensemble(
-        features=tuple(
-            Feature(name, kind == "c", _category_names(encoding))
-            for name, kind, encoding in zip(names, types, encodings, strict=True)
-        ),
-        forest=forest,
-        round_starts=round_starts,
-        base_margin=base_margin,
-        transform=objective.transform,
-        linear=linear,
-        classifier=classifier_for(objective.transform, n_margins) if objective.classifies else None,
-        origin=Origin(
-            objective=learner["objective"]["name"],
-            booster="dart" if drop else booster["name"],
-            total_rounds=len(round_starts) - 1,
-            release=tuple(document["version"]),
-            base_score=tuple(score.tolist()),
-            best_iteration=None if best is None else int(best),
-            named_features=bool(learner.get("feature_names")),
-            saved=saved,
-        ),
-    )
+def read_saved(data: bytes, options: Mapping[str, Any], owner: Owner | None = None) -> Ensemble:
+    """With no `owner`, the file itself says whether an estimator saved it."""
+    document, config, saved = _parse(data)
+    reader = _Reader(document, config, owner)
+    refuse_dump_options(options)
+    model = reader.read(options, saved)
+    if reader.owner.is_estimator and model.origin.best_iteration is not None:
+        options = {"rounds": "best", **options}
+    return adjust(model, options)
 
 
-def _category_names(encoding: Any) -> Any:
-    values = np.asarray(encoding["values"], np.int64)
-    if not len(values):
-        return None
-    if "offsets" not in encoding:
-        return tuple(values.tolist())
-    text = values.astype(np.uint8).tobytes()
-    return tuple(text[start:stop].decode() for start, stop in pairwise(encoding["offsets"]))
+def _parse(data: bytes) -> tuple[Section, Section | None, bytes]:
+    """The model, the configuration if this is a snapshot, and the bytes of the model alone."""
+    match recognise(data):
+        case Format.LEGACY:
+            from xgbcodegen.readers.legacy import parse_legacy
+
+            return parse_legacy(data)
+        case Format.UBJSON:
+            entries, spans = parse_ubjson(data)
+            saved = data[spans.get("Model", slice(None))]
+        case Format.JSON:
+            text = decode(data, "the model")
+            entries = parse_json(text, "the model")
+            if "Model" in entries and (key := re.search(r'"Model"\s*:', text)):
+                text = text[key.end() : text.rindex("}")]
+            # XGBoost tells JSON from UBJSON by the first two bytes.
+            saved = data if data[:3] == b'{"l' else b"{" + text.lstrip()[1:].lstrip().encode()
+        case _:
+            raise ModelError("the booster holds no model in a format that XGBoost saves")
+    document = Section(entries)
+    if "Model" in document and "Config" in document:
+        return Section(document.get("Model")), document.section("Config"), saved
+    if "learner" not in document:
+        keys = ", ".join(map(excerpt, list(entries)[:4])) or "none"
+        raise ModelError(f"this is not an XGBoost model: it has no 'learner' (its keys: {keys})")
+    return document, None, saved
 
 
-def _forest(model: Any, drop: Any) -> Forest:
-    trees = model["trees"]
+class _Reader:
+    def __init__(self, document: Section, config: Section | None, owner: Owner | None) -> None:
+        self._root = document.section("learner")
+        self._booster = self._root.section("gradient_booster")
+        self._learner = Learner.of(document)
+        if "learner_train_param" in self._root and "model" not in tree_booster(self._booster):
+            raise ModelError(
+                "this is the output of save_config(), which has no trees; pass the saved model, "
+                "or a dump with this file as --config"
+            )
+        self._model = tree_booster(self._booster).section("model")
+        self._attributes = self._root.section("attributes", optional=True)
+        self._config = config
+        self._caveats: list[str] = []
+        self._facts: dict[str, Any] = {}
+        self.owner = owner or self._saved_owner()
 
-    def column(key: str, dtype: Any) -> Any:
-        return np.concatenate([np.asarray(tree[key], dtype) for tree in trees])
-
-    lengths = np.array([len(tree["left_children"]) for tree in trees])
-    width = max(1, int(trees[0]["tree_param"]["size_leaf_vector"]))
-    threshold = column("split_conditions", np.float32)
-    value = threshold[:, None]
-    if width > 1:
-        value = np.concatenate([_vector_leaves(tree, width) for tree in trees])
-    if drop:
-        value = value * np.repeat(np.array(drop, np.float32), lengths)[:, None]
-    categories = {
-        first + node: np.asarray(tree["categories"][start : start + size]).tolist()
-        for first, tree in zip(np.cumsum(lengths) - lengths, trees, strict=True)
-        if "categories" in tree
-        for node, start, size in zip(
-            tree["categories_nodes"],
-            tree["categories_segments"],
-            tree["categories_sizes"],
-            strict=True,
+    def read(self, options: Mapping[str, Any], saved: bytes) -> Ensemble:
+        body: Forest | Linear
+        round_starts: Sequence[int] = (0,)
+        if self._learner.booster == "gblinear":
+            body, forest = self._linear(options), None
+            is_boosted = self._model.count("boosted_rounds", 1) > 0
+        else:
+            body = forest = self._forest(options)
+            round_starts, is_boosted = self._round_starts(forest), forest.n_trees > 0
+            self._facts["best_iteration"] = self._best_iteration(len(round_starts) - 1)
+        learner = self._learner
+        # Until its first round, a model that is to estimate its base applies no link to it.
+        if not is_boosted and not learner.before(3, 1):
+            estimates = self._root.section("learner_model_param").count("boost_from_average", 0)
+            learner = replace(learner, base_is_margin=bool(estimates))
+        names = self._root.texts("feature_names") or list(self.owner.feature_names)
+        self._facts |= {"named_features": bool(names), "saved": saved}
+        if names and len(names) != learner.n_features:
+            raise ModelError(f"the model has {learner.n_features} features, but {len(names)} names")
+        names = names or default_names(learner.n_features or 0)
+        types, categories = self._root.texts("feature_types"), self._categories(names)
+        features = make_features(names, forest, types, categories)
+        self._note_lost_facts()
+        model = learner.build(
+            features, body, round_starts, caveats=self._caveats, notes=(), **self._facts
         )
-    }
-    has_statistics = "sum_hessian" in trees[0]
-    return Forest.build(
-        RawTrees(
-            lengths=lengths,
-            output=np.array(model["tree_info"], np.int64),
-            left=column("left_children", np.int64),
-            right=column("right_children", np.int64),
-            feature=column("split_indices", np.int64),
-            threshold=threshold,
-            missing_left=column("default_left", np.bool_),
-            value=value,
-            categories=categories,
-            gain=column("loss_changes", np.float32) if has_statistics else None,
-            cover=column("sum_hessian", np.float32) if has_statistics else None,
-        )
-    )
+        return self.owner.apply(model, before_multilabel=learner.before(1, 6))
 
+    def _saved_owner(self) -> Owner:
+        if "scikit_learn" not in self._attributes:
+            return Owner()
+        try:
+            settings = Section(json.loads(self._attributes.text("scikit_learn")), "scikit_learn")
+        except (ValueError, RecursionError):
+            raise ModelError("the attribute scikit_learn is not a JSON object") from None
+        kind = settings.text("type" if "type" in settings else "_estimator_type", "")
+        labels = settings.section("_le", optional=True).entries.get("classes_")
+        return Owner.estimator(kind, settings.entries, labels)
 
-def _vector_leaves(tree: Any, width: int) -> Any:
-    if "leaf_weights" not in tree:
-        return np.asarray(tree["base_weights"], np.float32).reshape(-1, width)
-    index = np.where(np.asarray(tree["left_children"]) == -1, tree["right_children"], 0)
-    return np.asarray(tree["leaf_weights"], np.float32).reshape(-1, width)[index]
+    def _linear(self, options: Mapping[str, Any]) -> Linear:
+        unknown = self._booster.unknown({"name", "model"})
+        unknown += self._model.unknown({"weights", "boosted_rounds"})
+        self._caveats += refuse_unknown(unknown, options)
+        weights, n_margins = self._model.floats("weights"), self._learner.n_margins
+        if not len(weights):
+            raise ModelError("the linear model has no weights; was it fitted?")
+        return self._learner.linear(weights[:-n_margins], weights[-n_margins:])
+
+    def _forest(self, options: Mapping[str, Any]) -> Forest:
+        booster, model = self._booster, self._model
+        table = model.table("trees")
+        shape = model.section("gbtree_model_param")
+        wraps = "gbtree" in booster
+        unknown = [
+            *booster.unknown({"name", "weight_drop", "gbtree" if wraps else "model"}),
+            *(booster.section("gbtree").unknown({"name", "model"}) if wraps else ()),
+            *model.unknown(_TREE_MODEL_FIELDS),
+            *shape.unknown({"num_trees", "num_parallel_tree", "size_leaf_vector"}),
+            *model.section("cats", optional=True).unknown(
+                {"enc", "feature_segments", "sorted_idx"}
+            ),
+            *(model.path(f"trees[].{key}") for key in table.columns.keys() - trees.KNOWN_FIELDS),
+        ]
+        self._caveats += refuse_unknown(unknown, options)
+        if shape.count("num_trees") != table.count:
+            raise ModelError(
+                f"num_trees is {shape.count('num_trees')}, but there are {table.count}"
+            )
+        home = model if "weight_drop" in model else booster
+        weights = None
+        if self._learner.booster == "dart" or len(home.array("weight_drop", optional=True)):
+            weights = home.floats("weight_drop")
+            self._learner = replace(self._learner, booster="dart")
+        output = model.integers("tree_info")
+        return trees.read_forest(table, output, weights, self._learner.n_margins)
+
+    def _round_starts(self, forest: Forest) -> Sequence[int]:
+        if "iteration_indptr" in self._model:
+            return [*self._model.integers("iteration_indptr").tolist()] or [0]
+        shape = self._model.section("gbtree_model_param")
+        parallel = max(1, shape.count("num_parallel_tree", 0) or self._old_parallel_trees(forest))
+        if parallel > 1 and "num_parallel_tree" not in shape:
+            self._facts["release_difference"] = (
+                "Before 1.6 a file did not say how many trees make a round, so XGBoost now "
+                "counts the rounds of this forest differently."
+            )
+        per_round = parallel * max(1, self._learner.n_margins // forest.leaf_width)
+        return [*range(0, forest.n_trees, per_round), forest.n_trees]
+
+    def _old_parallel_trees(self, forest: Forest) -> int:
+        """Before 1.6 this was not part of the model, but it leaves traces."""
+        if forest.output.any():
+            return int(np.argmax(forest.output != 0))
+        if self.owner.parallel_trees:
+            return self.owner.parallel_trees
+        if "best_ntree_limit" in self._attributes and "best_iteration" in self._attributes:
+            rounds = self._attributes.count("best_iteration") + 1
+            return self._attributes.count("best_ntree_limit") // rounds
+        return parallel_trees(self._config) if self._config else 1
+
+    def _best_iteration(self, n_rounds: int) -> int | None:
+        if "best_iteration" not in self._attributes or not n_rounds:
+            return None
+        best = self._attributes.count("best_iteration")
+        # From 1.4 to 1.7, training set it to the last round when there was no early stopping.
+        return None if best == n_rounds - 1 and "best_score" not in self._attributes else best
+
+    def _categories(self, names: Sequence[str]) -> list[Any]:
+        cats = self._model.section("cats", optional=True)
+        categories, garbled = stored_categories(cats, ascii_only=self._learner.before(3, 4))
+        if garbled and len(categories) == len(names):
+            self._caveats.append(
+                f"The category names of {', '.join(repr(names[column]) for column in garbled)} "
+                "are damaged, as XGBoost 3.1 to 3.3 saved any that are not ASCII. Give codes, or "
+                "categories in their training order."
+            )
+        return categories
+
+    def _note_lost_facts(self) -> None:
+        learner = self._learner
+        if learner.release == (1, 3) and learner.objective == "binary:logitraw":
+            self._caveats.append(
+                "The binary format does not tell XGBoost 1.3.0, which took the logit of this "
+                "base score, from 1.3.1 and later, which do not. This follows the later ones."
+            )
