@@ -1,7 +1,8 @@
 """A model's features and categories as one language names them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +16,7 @@ class Category:
     label: str  # its name, safe in a comment
     literal: str  # its name as a string or an integer
     text: str  # its name as a string, even if it is an integer
-    constant: str | None  # distinct among all features' categories; None if it has no name
+    constant: str | None  # distinct among all features' categories; None if there are too many
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,23 @@ class NamedFeature:
     categories: tuple[Category, ...]  # by code; empty if the model stores no names
     integer_names: bool
     sets_by_name: bool  # every code that its sets hold has a name
+    _spellings: dict[str | None, Mapping[int, str]] = field(default_factory=dict, compare=False)
 
-    def category(self, code: int) -> Category:
-        if self.sets_by_name:
-            return self.categories[code]
-        return Category(code, str(code), str(code), f'"{code}"', None)
+    def spelling(self, prefix: str | None) -> Mapping[int, str]:
+        """How a set writes each code: as a constant with this prefix, or else as a literal."""
+        if prefix not in self._spellings:
+            named = self.categories if self.sets_by_name else ()
+            self._spellings[prefix] = _Spelling(
+                {each.code: each.literal for each in named}
+                if prefix is None
+                else {each.code: prefix + each.constant for each in named if each.constant}
+            )
+        return self._spellings[prefix]
+
+
+class _Spelling(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, str(code))
 
 
 def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:

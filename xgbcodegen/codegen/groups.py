@@ -7,7 +7,8 @@ adds up thousands of trees, so each group adds its own.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from xgbcodegen.codegen.trees import CategorySet, Function, TreeCode
+from xgbcodegen.codegen.category_sets import CategorySet
+from xgbcodegen.codegen.trees import Function, TreeCode
 
 _TREES = 50  # a group ends at each multiple, so that a tree that grows seldom moves the others
 _CONSTANTS = 60_000
@@ -63,7 +64,7 @@ def group_trees(trees: Sequence[TreeCode], leaf_width: int) -> list[Group]:
 def _members(tree: TreeCode, leaf_width: int) -> Iterator[tuple[CategorySet | Function, int]]:
     """Each method of a tree, with a bound on the constants that it needs."""
     for category_set in tree.large_sets:
-        yield category_set, _PER_METHOD * (1 + len(category_set.members) // 100)
+        yield category_set, _PER_METHOD * (1 + len(category_set.codes) // 100)
     for function in tree.functions:
         leaves = (function.lines.stop - function.lines.start + 3) // 4
         # A split has a threshold and perhaps a large column number, or a call to another class.

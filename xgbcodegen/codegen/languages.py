@@ -32,6 +32,7 @@ class Functions:
     max_depth: int = 64
     max_nodes: int | None = None  # divided by the width of a leaf
     max_inline_members: int | None = None  # a larger category set gets a function of its own
+    complements: bool = True  # a large set may list the categories that it lacks
     margin: str = ""  # before every line of a body, where functions are members of something
 
 

@@ -25,7 +25,7 @@ class Naming:
     constant_style: Style = "upper"
     fallback: str = "feature"  # stands for a feature's name that has no letter to start with
     unicode: bool = False
-    marks: bool = True  # whether combining marks count as letters
+    plain_letters: bool = False  # no combining marks, and nothing beyond 16 bits
     reserved: Sequence[str] = ()
     scorer_reserved: Sequence[str] = ()  # further words that only the scorer's name must avoid
     package_pattern: str = r"[A-Za-z]\w*(\.[A-Za-z]\w*)*"
@@ -78,7 +78,7 @@ class Naming:
             return char.isalnum()
         # Unicode 3.2 is old enough that every compiler knows its letters. Fillers are invisible.
         is_letter = unicodedata.ucd_3_2_0.category(char) in ("Lu", "Ll", "Lo", "Mn", "Mc")
-        is_letter &= self.marks or char.isalpha()
+        is_letter &= not self.plain_letters or (char.isalpha() and char <= "\uffff")
         is_hidden = char in "\u115f\u1160\u034f" or "VARIATION" in unicodedata.name(char, "")
         return self.unicode and is_letter and not is_hidden and f"a{char}".isidentifier()
 

@@ -24,7 +24,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xgbcodegen.codegen.features import Category, NamedFeature
+from xgbcodegen.codegen.category_sets import CategorySet, category_sets
+from xgbcodegen.codegen.features import NamedFeature
 from xgbcodegen.codegen.languages import Language
 from xgbcodegen.ir import Ensemble, Forest
 from xgbcodegen.lowering import nested
@@ -33,14 +34,6 @@ from xgbcodegen.lowering.nested import Line, Test
 Objects = NDArray[np.object_]
 
 _OPS = {Test.BELOW: "<", Test.AT_LEAST: ">=", Test.NOT_IN: "not in", Test.IN: "in"}
-
-
-@dataclass(frozen=True)
-class CategorySet:
-    feature: NamedFeature
-    members: tuple[Category, ...]
-    node: int
-    inline: bool  # if not, it is among its tree's `large_sets`
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +65,7 @@ def spell_trees(
     nesting = nested.nest(forest, limits.max_depth, max_nodes)
     values = _numbers(forest, language)
     large_sets = defaultdict(list)
-    for node, category_set in _category_sets(forest, features, limits.max_inline_members):
+    for node, category_set in category_sets(forest, features, limits):
         values[node] = category_set
         if not category_set.inline:
             large_sets[forest.tree_of[node]].append(category_set)
@@ -120,16 +113,6 @@ def _numbers(forest: Forest, language: Language) -> Objects:
         leaves = [", ".join(leaves[at : at + width]) for at in range(0, len(leaves), width)]
     texts[forest.is_leaf] = _objects(leaves)
     return texts
-
-
-def _category_sets(
-    forest: Forest, features: Sequence[NamedFeature], max_inline: int | None
-) -> Iterator[tuple[int, CategorySet]]:
-    for node in np.flatnonzero(forest.category_set >= 0).tolist():
-        feature = features[forest.feature[node]]
-        members = tuple(map(feature.category, forest.category_sets[forest.category_set[node]]))
-        inline = max_inline is None or 0 < len(members) <= max_inline
-        yield node, CategorySet(feature, members, int(forest.node_id[node]), inline)
 
 
 def _objects(items: Iterable[str]) -> Objects:

@@ -53,7 +53,7 @@ def run_jobs(jobs: Sequence[Job], recipe: Recipe | None = None) -> list[Scores]:
     recipe = recipe or language.recipe
     assert recipe
     sources = [recipe.source.format(name=job.scorer.name) for job in jobs]
-    commands = [_expand(command, sources) for command in (*recipe.build, recipe.run)]
+    commands = commands_of(recipe, sources)
     with TemporaryDirectory(prefix="xgbcodegen-") as temporary:
         folder = Path(temporary)
         for job, source in zip(jobs, sources, strict=True):
@@ -65,8 +65,13 @@ def run_jobs(jobs: Sequence[Job], recipe: Recipe | None = None) -> list[Scores]:
         for file, template in recipe.files.items():
             _write({folder / file: render_template(language.name, template, scorers=scorers)})
         for command in commands:
-            run_tool(command, folder)
+            run_tool(command, folder, recipe.environment)
         return [_read_scores(job, folder) for job in jobs]
+
+
+def commands_of(recipe: Recipe, sources: Sequence[str]) -> list[list[str]]:
+    """The commands that build these files, and last the one that runs the result."""
+    return [_expand(command, sources) for command in (*recipe.build, recipe.run)]
 
 
 def _expand(command: Sequence[str], sources: Sequence[str]) -> list[str]:
