@@ -15,6 +15,10 @@ from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Feature, Floats
 
 NUMBER_KINDS = "biuf"
+_POLARS_NUMBERS = {
+    *("Float32", "Float64"),
+    *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
+}
 
 
 def is_a(value: Any, library: str, *classes: str) -> bool:
@@ -37,14 +41,19 @@ def has_integer_names(feature: Feature) -> bool:
 
 
 class Column:
-    """Converts the values of one feature. In a frame, integers that name categories are names."""
+    """The values of one feature. In a frame, integers that name categories are names."""
 
-    def __init__(self, feature: Feature, *, used: bool) -> None:
+    def __init__(self, feature: Feature, values: Any, *, used: bool) -> None:
         self._feature, self._used = feature, used
         self._codes = {str(name): code for code, name in enumerate(feature.categories or ())}
+        self._values = values
+        if (view := _numeric_view(values)) is not None:
+            self._check_plain_numbers()
+            self._values = view
 
-    def convert(self, values: Any, run: slice) -> NDArray[Any]:
+    def convert(self, run: slice) -> NDArray[Any]:
         """The values in this run of rows, as numbers that a cast to float32 makes right."""
+        values = self._values
         if isinstance(values, np.ndarray | list | tuple):
             return self._from_sequence(values[run])
         if is_a(values, "pandas", "Series"):
@@ -92,8 +101,6 @@ class Column:
             return self._from_arrow(array.__arrow_array__())
         if array.dtype.kind in NUMBER_KINDS:
             self._check_plain_numbers()
-            if isinstance(array, sys.modules["pandas"].arrays.NumpyExtensionArray):
-                return np.asarray(array)
             if hasattr(array.dtype, "numpy_dtype"):  # nullable
                 return np.asarray(array.to_numpy(np.float32, na_value=np.nan))
         return self._from_sequence(np.asarray(array))
@@ -137,7 +144,9 @@ class Column:
             if self._used and not self._feature.categorical:
                 raise self._wrong_type("categories or text")
             return np.where(codes < 0, np.nan, codes)
-        table = [np.nan if name is None else self._codes.get(_spelt(name), -1) for name in names]
+        table = [
+            np.nan if name is None else self._codes.get(category_text(name), -1) for name in names
+        ]
         recoded: Floats = np.array([*table, np.nan], np.float32)[codes]
         if -1 in table and (unknown := recoded == -1).any():
             self._refuse_name(names[codes[np.argmax(unknown)]])
@@ -169,6 +178,24 @@ class Column:
         return DataError(f"feature {self._feature.name!r} {problem}")
 
 
-def _spelt(name: Any) -> str:
-    """pandas turns the integers of a column with gaps into floats."""
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
+def category_text(name: Any) -> str:
+    """A category's name as text. pandas turns the integers of a column with gaps into floats."""
+    return str(int(name) if isinstance(name, float | np.floating) and name % 1 == 0 else name)
+
+
+def _numeric_view(values: Any) -> NDArray[Any] | None:
+    """A frame's column as a NumPy array, if it holds plain numbers and that takes no copy."""
+    if isinstance(values, np.ndarray | list):
+        return None
+    if is_a(values, "pandas", "Series"):
+        plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in NUMBER_KINDS
+    elif is_a(values, "polars", "Series"):
+        plain = str(values.dtype) in _POLARS_NUMBERS
+        plain = plain and values.n_chunks() == 1 and not values.null_count()
+    elif is_a(values, "pyarrow", "Array", "ChunkedArray"):
+        types = sys.modules["pyarrow"].types
+        plain = types.is_floating(values.type) or types.is_integer(values.type)
+        plain = plain and getattr(values, "num_chunks", 1) == 1 and not values.null_count
+    else:
+        return None
+    return np.asarray(values.to_numpy()) if plain else None

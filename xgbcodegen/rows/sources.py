@@ -1,16 +1,26 @@
 """Finds the rows and the features' columns in whatever a user passed."""
 
+import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats
-from xgbcodegen.rows.columns import NUMBER_KINDS, Column, has_integer_names, is_a, narrow
+from xgbcodegen.rows.columns import (
+    NUMBER_KINDS,
+    Column,
+    category_text,
+    has_integer_names,
+    is_a,
+    narrow,
+)
 
 _TILE = 1 << 15  # cells to transpose at a time, so that they stay in cache
 _PLAIN_NUMBERS = {float, int, bool}
@@ -22,6 +32,8 @@ class Rows:
 
     count: int
     convert: Callable[[slice], Floats]  # takes a start and a stop within 0 : count
+    # For a frame: the same run as one array for each feature, not yet cast or copied.
+    columns: Callable[[slice], list[NDArray[Any]]] | None = None
 
     def whole(self) -> Floats:
         return self.convert(slice(0, self.count))
@@ -50,7 +62,7 @@ def open_rows(model: Ensemble, data: Any) -> Rows:
         return open_rows(model, _arrow_table(data))
     if hasattr(data, "__array__"):
         return _array(model, np.asarray(data))
-    if isinstance(data, Iterable) and not isinstance(data, str | bytes | Set):
+    if isinstance(data, Iterable) and not isinstance(data, str | bytes | set):
         return _sequence(model, list(data))
     raise DataError(
         f"cannot take rows from a {type(data).__name__}; pass an array, a data frame, a sparse "
@@ -149,7 +161,7 @@ def _mapping(model: Ensemble, data: Mapping[Any, Any]) -> Rows:
     lengths = {len(values) if _is_many(values) else 1 for values in found.values()}
     if len(lengths) > 1 or not all(map(_is_many, found.values())):
         raise DataError(f"the columns are not lists of one length: {sorted(lengths)}")
-    if any(isinstance(values, Mapping | Set) for values in found.values()):
+    if any(isinstance(values, Mapping | set) for values in found.values()):
         raise DataError("each column must be a list or an array, not a mapping or a set")
     return _columns(model, found, lengths.pop())
 
@@ -160,17 +172,25 @@ def _row(model: Ensemble, values: list[Any]) -> Rows:
 
 def _pandas_frame(model: Ensemble, frame: Any) -> Rows:
     places = _match(model, frame.columns.tolist())
-    kinds = frame.dtypes.tolist()
-    alike = {kinds[place] for place in places.values()}
-    if len(places) == model.n_features and len(alike) == 1:
-        kind = alike.pop()
-        plain = isinstance(kind, np.dtype) and kind.kind in NUMBER_KINDS
-        if plain and not any(map(has_integer_names, model.features)):
-            order = list(places.values())
-            chosen = frame if order == list(range(len(kinds))) else frame.iloc[:, order]
-            return Rows(len(frame), lambda run: narrow(chosen.iloc[run].to_numpy()))
-    series = [values for _, values in frame.items()]
-    return _columns(model, {column: series[at] for column, at in places.items()}, len(frame))
+
+    def by_column() -> Rows:
+        series = [values for _, values in frame.items()]
+        return _columns(model, {column: series[at] for column, at in places.items()}, len(frame))
+
+    # pandas is slow to hand out columns, so a frame of one plain type is first tried whole.
+    kind, *others = set(frame.dtypes.tolist()) or {None}
+    plain = not others and isinstance(kind, np.dtype) and kind.kind in NUMBER_KINDS
+    if not plain or len(places) < model.n_features or any(map(has_integer_names, model.features)):
+        return by_column()
+    if not np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1].to_numpy()):
+        return by_column()  # its columns lie apart, so the whole would be a copy
+    array, order = frame.to_numpy(), list(places.values())
+    chosen = slice(None) if order == list(range(array.shape[1])) else order
+    return Rows(
+        len(array),
+        lambda run: narrow(array[run, chosen]),
+        lambda run: [array[run, place] for place in order],
+    )
 
 
 def _pandas_row(model: Ensemble, row: Any) -> Rows:
@@ -181,8 +201,8 @@ def _pandas_row(model: Ensemble, row: Any) -> Rows:
     for column, place in _match(model, row.index.tolist()).items():
         value = cells[place]
         # A row has lost its frame's types, and what a frame holds are names.
-        if has_integer_names(model.features[column]) and isinstance(value, int | float | np.number):
-            value = None if np.isnan(value) else str(int(value) if value % 1 == 0 else value)
+        if has_integer_names(model.features[column]) and isinstance(value, Real):
+            value = None if math.isnan(value) else category_text(value)
         values[column] = value
     return _row(model, values)
 
@@ -226,20 +246,27 @@ def _label_text(label: Any) -> str:
 
 def _columns(model: Ensemble, found: Mapping[int, Any], count: int) -> Rows:
     used = set(model.used_features)
-    columns = {column: Column(model.features[column], used=column in used) for column in found}
+    absent = np.broadcast_to(np.float32("nan"), count)
+    sources = [
+        Column(feature, found.get(column, absent), used=column in used)
+        for column, feature in enumerate(model.features)
+    ]
+
+    def columns(run: slice) -> list[NDArray[Any]]:
+        return [source.convert(run) for source in sources]
 
     @np.errstate(over="ignore")
     def convert(run: slice) -> Floats:
         sideways = np.empty((model.n_features, run.stop - run.start), np.float32)
-        for column, cells in enumerate(sideways):
-            cells[:] = columns[column].convert(found[column], run) if column in found else np.nan
+        for cells, source in zip(sideways, sources, strict=True):
+            cells[:] = source.convert(run)
         matrix = np.empty(sideways.shape[::-1], np.float32)
         step = max(16, _TILE // model.n_features)
         for start in range(0, len(matrix), step):
             matrix[start : start + step] = sideways[:, start : start + step].T
         return matrix
 
-    return Rows(count, convert)
+    return Rows(count, convert, columns)
 
 
 def _sparse(model: Ensemble, data: Any) -> Rows:
