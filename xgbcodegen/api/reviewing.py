@@ -53,18 +53,8 @@ def explain(
     `base_margin` is that row's.
     """
     loaded = load(model, **options)
-    if _is_path(data) and row is not None:
-        chosen = tables.read_row(loaded, data, row)
-    else:
-        matrix = _matrix(loaded, data)
-        if row is None and len(matrix) != 1:
-            raise OptionError(
-                f"the data has {len(matrix):,} rows; choose one by its number, from 0"
-            )
-        if not 0 <= (row or 0) < len(matrix):
-            raise DataError(f"there is no row {row}; the data has {len(matrix):,}, counted from 0")
-        chosen = matrix[row or 0]
-    return Explanation(loaded, chosen[None], rows.as_base_margin(loaded, base_margin, 1))
+    chosen = _row(loaded, data, row)
+    return Explanation(loaded, chosen, rows.as_base_margin(loaded, base_margin, 1))
 
 
 def diff(old: Any, new: Any, data: Any = None, **options: Any) -> Difference:
@@ -138,6 +128,21 @@ def _read_alike(old: Ensemble, new: Ensemble) -> bool:
     )
 
 
+def _row(model: Ensemble, data: Any, number: int | None) -> Floats:
+    """A matrix of one row. The others are not converted."""
+    if _is_path(data):
+        if number is not None:
+            return tables.read_row(model, data, number)[None]
+        data = tables.read_matrix(model, data)
+    source = rows.open_rows(model, data)
+    if number is None and source.count > 1:
+        raise OptionError(f"the data has {source.count:,} rows; choose one by its number, from 0")
+    number = number or 0
+    if not 0 <= number < source.count:
+        raise DataError(f"there is no row {number}; the data has {source.count:,}, counted from 0")
+    return source.convert(slice(number, number + 1))
+
+
 def _matrix(model: Ensemble, data: Any) -> Floats:
     return tables.read_matrix(model, data) if _is_path(data) else rows.as_matrix(model, data)
 
@@ -146,13 +151,18 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def _is_file(source: Any) -> bool:
+    """A model may also be given as its own text, on which `Path.is_file` would raise."""
+    return _is_path(source) and os.path.isfile(source)  # noqa: PTH113
+
+
 def _name(source: Any, otherwise: str) -> str:
-    return Path(source).name if _is_path(source) else otherwise
+    return Path(source).name if _is_file(source) else otherwise
 
 
 def _write(path: StrPath, text: str, sources: list[Any]) -> None:
-    for source in filter(_is_path, sources):
-        if Path(path).exists() and Path(source).exists() and Path(path).samefile(source):
+    for source in filter(_is_file, sources):
+        if Path(path).exists() and Path(path).samefile(source):
             raise OptionError(f"{path} is one of the inputs; choose another file to write")
     with replacing(path) as draft:
         draft.write_bytes(text.encode())

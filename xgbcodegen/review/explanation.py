@@ -108,7 +108,7 @@ class Explanation(Review):
     def _sum_table(self, base: float, steps: list[Step]) -> Table:
         values = wording.exact([step.value for step in steps])
         totals = wording.exact([step.total for step in steps])
-        rows = [("", "", "", wording.exactly(base), "base margin")] + [
+        rows = [("", "", "", wording.exactly(base + 0), "base margin")] + [
             (
                 str(step.tree),
                 str(step.leaf),

@@ -68,6 +68,15 @@ class Findings(Review):
         self.n_tiny_leaves, self.tiniest_leaves = _tiny_leaves(model)
         self.margin_bounds = [(low, high) for low, high in proofs.margin_bounds().T.tolist()]
 
+    @property
+    def monotone_features(self) -> list[str]:
+        """Those in which every margin is proved monotone."""
+        return [name for name, ways in self.monotone.items() if _DIRECTIONS[0] not in ways]
+
+    @property
+    def n_unreachable_splits(self) -> int:
+        return sum(branch.splits for branch in self.unreachable)
+
     def to_dict(self) -> Record:
         return {
             "monotone": self.monotone,
@@ -97,8 +106,12 @@ class Findings(Review):
         yield Table(
             ("Feature", f"{subject} as it grows", "A missing value"),
             [
-                (name, unordered.get(name) or self._directions(name), _route_text(route))
-                for name, route in self.missing.items()
+                (
+                    name,
+                    unordered.get(name) or self._directions(name),
+                    _route_text(self.missing[name]),
+                )
+                for name in dict.fromkeys([*self.monotone_features, *self.monotone])
             ],
             "<<<",
         )
@@ -133,7 +146,7 @@ class Findings(Review):
         if not dead:
             yield Paragraph("None: every split and leaf can be reached.")
             return
-        splits = counted(sum(branch.splits for branch in dead), "split")
+        splits = counted(self.n_unreachable_splits, "split")
         leaves = trees.leaves_text(sum(branch.leaves for branch in dead))
         first = f" The first {_LISTED} of {len(dead):,} branches:" * (len(dead) > _LISTED)
         yield Paragraph(f"No row can reach {splits} and {leaves}.{first}")

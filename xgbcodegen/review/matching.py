@@ -1,12 +1,12 @@
 """Lines up the trees of two models, and finds the nodes at which they differ."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from xgbcodegen.ir import Ensemble, Ints
+from xgbcodegen.ir import Ensemble, Feature, Forest, Ints
 
 
 @dataclass(frozen=True)
@@ -48,27 +48,36 @@ def _node_facts(old: Ensemble, new: Ensemble, columns: Sequence[int]) -> tuple[I
     The first is the feature, or -1 at a leaf.
     """
     old_columns = [new.n_features + at if to < 0 else to for at, to in enumerate(columns)]
-    set_numbers: dict[frozenset[Hashable], int] = {}
+    recodings = {
+        at: recoding
+        for at, to in enumerate(columns)
+        if to >= 0 and (recoding := _recoding(old.features[at], new.features[to]))
+    }
+    set_numbers: dict[tuple[int, ...], int] = {}
     width = max(old.forest.leaf_width, new.forest.leaf_width)
 
-    def facts(model: Ensemble, shared_columns: Sequence[int]) -> Ints:
-        forest = model.forest
+    def facts(forest: Forest, shared: Sequence[int], recodings: dict[int, dict[int, int]]) -> Ints:
         table = np.zeros((forest.n_nodes, 3 + width), np.int64)
-        table[:, 0] = np.array([*shared_columns, -1])[forest.feature]
+        table[:, 0] = np.array([*shared, -1])[forest.feature]
         table[:, 1] = forest.missing_left + 2 * (forest.category_set >= 0)
         # Adding zero makes -0.0 and 0.0 alike, as they are to a comparison.
         table[:, 2] = np.where(forest.is_leaf, 0, (forest.threshold + np.float32(0)).view(np.int32))
         table[:, 3 : 3 + forest.leaf_width] = (forest.value + np.float32(0)).view(np.int32)
         for node in np.flatnonzero(forest.category_set >= 0).tolist():
-            names = model.features[forest.feature[node]].categories
-            members = frozenset(
-                (names[code],) if names and code < len(names) else code
-                for code in forest.category_sets[forest.category_set[node]]
-            )
-            table[node, 2] = set_numbers.setdefault(members, len(set_numbers))
+            codes = forest.category_sets[forest.category_set[node]]
+            if recoding := recodings.get(forest.feature[node]):
+                codes = tuple(sorted(map(recoding.get, codes, codes)))
+            table[node, 2] = set_numbers.setdefault(codes, len(set_numbers))
         return table
 
-    return facts(old, old_columns), facts(new, range(new.n_features))
+    return facts(old.forest, old_columns, recodings), facts(new.forest, range(new.n_features), {})
+
+
+def _recoding(old: Feature, new: Feature) -> dict[int, int]:
+    """The old codes whose names have another code now. A dropped name gets a negative one."""
+    now: dict[str | int, int] = {name: code for code, name in enumerate(new.categories or ())}
+    codes = (now.get(name, ~code) for code, name in enumerate(old.categories or ()))
+    return {was: code for was, code in enumerate(codes) if now and was != code}
 
 
 def _fingerprints(model: Ensemble, facts: Ints) -> list[tuple[int, bytes]]:

@@ -32,15 +32,16 @@ def render_report(
         (TEMPLATES / "report" / name).read_text(encoding="utf-8")
         for name in ("report.js", "report.css")
     )
+    findings = Findings(model)
     return fill(
         "report.html",
         title=title,
         old_title=old_title,
         objective=model.origin.objective,
-        tiles=list(_tiles(model)),
+        tiles=list(_tiles(model, findings)),
         facts=summary.fact_blocks(model),
         importance=summary.importance_blocks(model),
-        findings=Findings(model).blocks(),
+        findings=findings.blocks(),
         difference=difference and difference.blocks(),
         usage=None if rows is None else usage_blocks(model, rows),
         data=_packed(_browser_data(model)) if model.forest.n_trees else None,
@@ -50,15 +51,18 @@ def render_report(
     )
 
 
-def _tiles(model: Ensemble) -> Iterator[tuple[str, str]]:
-    forest = model.forest
+def _tiles(model: Ensemble, findings: Findings) -> Iterator[tuple[str, str, str]]:
+    """The headline figures, each with the section that it leads to."""
+    forest, used = model.forest, len(model.used_features)
     if forest.n_trees:
-        yield "Trees", f"{forest.n_trees:,}"
-        yield "Rounds", f"{model.n_rounds:,}"
-        yield "Greatest depth", f"{forest.depth.max():,}"
-        yield "Leaves", f"{forest.is_leaf.sum():,}"
-    yield "Features used", f"{len(model.used_features):,} of {model.n_features:,}"
-    yield "Margins", f"{model.n_margins:,}"
+        yield "Trees", f"{forest.n_trees:,}", "trees"
+        yield "Greatest depth", f"{forest.depth.max():,}", "trees"
+    yield "Features used", f"{used:,} of {model.n_features:,}", "importance"
+    yield "Proved monotone", f"{len(findings.monotone_features):,} of {used:,}", "findings"
+    if forest.n_trees:
+        yield "Unreachable splits", f"{findings.n_unreachable_splits:,}", "findings"
+        if findings.n_tiny_leaves is not None:
+            yield "Tiny leaves", f"{findings.n_tiny_leaves:,}", "findings"
 
 
 def _browser_data(model: Ensemble) -> Record:

@@ -16,6 +16,7 @@ from numpy.polynomial.legendre import leggauss
 from xgbcodegen import evaluate
 from xgbcodegen.errors import OptionError
 from xgbcodegen.ir import Doubles, Ensemble, Floats, Forest, Ints
+from xgbcodegen.lowering.reach import last_word
 from xgbcodegen.review.importance import NO_STATISTICS
 
 _CELLS_AT_A_TIME = 1 << 16  # of a node and a row: small enough to stay in cache
@@ -60,7 +61,7 @@ class _Level:
     splits: Ints
     place: Ints  # of each split among the children of the level above
     children: Ints
-    earlier: Ints  # for each split, the node that the last test of its feature led to, or -1
+    earlier: Ints  # for each split, where the last test of its feature led, or else the root
     slot: Ints  # for each split, the (margin, feature) pair that it credits
     # For each point, child and state, where a state counts the tests that the row passes: those
     # before this split (1), and this one too (2).
@@ -75,18 +76,18 @@ class _Plan:
         assert trees.cover is not None
         self._trees, self._router = trees, evaluate.Router(trees)
         splits = np.flatnonzero(~trees.is_leaf)
-        earlier = _earlier_tests(trees)
+        earlier = last_word(trees)
         cover, value = trees.cover.astype(np.float64), trees.value[:, lane].astype(np.float64)
         above = cover[trees.parent]
         passing = np.divide(cover, above, out=np.full(trees.n_nodes, 0.5), where=above > 0)
 
-        z, reach = np.ones(trees.n_nodes + 1), np.ones(trees.n_nodes)
+        z, reach = np.ones((2, trees.n_nodes))
         distinct = np.zeros(trees.n_nodes, np.int64)
         for level in trees.levels:
             for child in (trees.left[level], trees.right[level]):
                 z[child] = z[earlier[level]] * passing[child]
                 reach[child] = reach[level] * passing[child]
-                distinct[child] = distinct[level] + (earlier[level] < 0)
+                distinct[child] = distinct[level] + (trees.depth[earlier[level]] == 0)
         self.expected = np.add.reduceat(reach * value, trees.roots)
 
         width = trees.feature.max() + 2
@@ -125,7 +126,7 @@ class _Plan:
     def credit(self, columns: Floats) -> Doubles:
         """The credit of each (margin, feature) pair for each row, given (features, rows)."""
         n_rows = columns.shape[1]
-        passes = np.ones((self._trees.n_nodes + 1, n_rows), np.bool_)
+        passes = np.ones((self._trees.n_nodes, n_rows), np.bool_)
         states: list[Ints] = []
         products: list[Doubles] = []
         for level in self.levels:
@@ -154,16 +155,3 @@ class _Plan:
             if products:
                 products[-1][:, level.place] = sums[:, 0] + sums[:, 1]
         return total.reshape(-1, n_rows)
-
-
-def _earlier_tests(forest: Forest) -> Ints:
-    """For each split, its nearest ancestor (or itself) whose parent tests the same feature."""
-    earlier = np.full(forest.n_nodes, -1)
-    splits = nodes = np.flatnonzero(~forest.is_leaf)
-    while len(splits):
-        parents = forest.parent[nodes]
-        found = (parents >= 0) & (forest.feature[parents] == forest.feature[splits])
-        earlier[splits[found]] = nodes[found]
-        going = (parents >= 0) & ~found
-        splits, nodes = splits[going], parents[going]
-    return earlier

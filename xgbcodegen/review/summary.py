@@ -97,7 +97,7 @@ def fact_blocks(model: Ensemble) -> Iterator[Block]:
     forest, origin, facts = model.forest, model.origin, summary.facts(model)
     digest = facts.pop("SHA-256")
     facts["Base score"] = wording.some(wording.exact(origin.base_score))
-    if (margin := wording.some(wording.exact(model.base_margin))) != facts["Base score"]:
+    if (margin := wording.some(wording.exact(model.base_margin + 0))) != facts["Base score"]:
         facts["Base margin"] = margin
     if model.linear:
         facts["Bias"] = wording.some(wording.exact(model.linear.bias))

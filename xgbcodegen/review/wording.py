@@ -1,6 +1,7 @@
 """How numbers, margins and splits are put into words."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,7 @@ def questions(model: Ensemble, splits: Ints, *, negated: bool = False) -> list[s
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     distinct, columns = splits[first], forest.feature[splits[first]].tolist()
     names = {column: printable(model.feature_names[column]) for column in set(columns)}
+    members = {column: cache(partial(_member, model.features[column])) for column in names}
     texts = []
     for column, threshold, number in zip(
         columns, exact(forest.threshold[distinct]), sets[first].tolist(), strict=True
@@ -89,8 +91,7 @@ def questions(model: Ensemble, splits: Ints, *, negated: bool = False) -> list[s
         if number < 0:
             texts.append(f"{names[column]} {'>=' if negated else '<'} {threshold}")
             continue
-        members = (category_name(model.features[column], c) for c in forest.category_sets[number])
-        listed = ", ".join(map(printable, members))
+        listed = ", ".join(map(members[column], forest.category_sets[number]))
         texts.append(f"{names[column]} {'not in' if negated else 'in'} {{{listed}}}")
     return [texts[index] for index in which.tolist()]
 
@@ -121,3 +122,7 @@ def conditions(model: Ensemble, nodes: Ints) -> list[str]:
     parents, is_no = model.forest.parent[nodes], answers(model, nodes) % 2 == 1
     sources = [iter(questions(model, parents[is_no == no], negated=no)) for no in (False, True)]
     return [next(sources[no]) for no in is_no.tolist()]
+
+
+def _member(feature: Feature, code: int) -> str:
+    return printable(category_name(feature, code))
