@@ -5,6 +5,7 @@ always two-dimensional.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -19,12 +20,10 @@ class Router:
 
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        members = [
-            number * CODE_LIMIT + code
-            for number, codes in enumerate(forest.category_sets)
-            for code in codes
-        ]
-        self._members = np.array([*members, np.iinfo(np.int64).max])
+        sizes = np.fromiter(map(len, forest.category_sets), np.int64)
+        codes = np.fromiter(chain.from_iterable(forest.category_sets), np.int64)
+        members = np.repeat(np.arange(len(sizes)) * CODE_LIMIT, sizes) + codes
+        self._members = np.append(members, np.iinfo(np.int64).max)
 
     def goes_right(self, splits: Ints, values: Floats) -> Bools:
         """Whether each value takes the right child of its split. Only NaN is missing here."""

@@ -80,6 +80,7 @@ class Origin:
     first_round: int = 0  # a slice keeps its place, so that trees keep their numbers
     first_tree: int = 0
     named_features: bool = False  # if not, the names are f0, f1, ...
+    inferred_columns: bool = False  # a dump shows only the features that it uses, in no order
     caveats: tuple[str, ...] = ()  # sentences on where the source limits exactness
     notes: tuple[str, ...] = ()  # sentences on choices made while reading, such as a column order
     release_difference: str | None = None  # why today's XGBoost answers otherwise than its own did

@@ -51,12 +51,14 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
         low[right], high[right] = np.maximum(low[above], ranks[splits]), high[above]
         missing[left] = missing[above] & forest.missing_left[splits]
         missing[right] = missing[above] & ~forest.missing_left[splits]
-        for split in splits[forest.category_set[splits] >= 0].tolist():
+        coded = splits[forest.category_set[splits] >= 0]
+        for split in coded.tolist():
             arriving = codes.get(int(narrowed[split]), all_codes[forest.feature[split]])
             inside = arriving.intersection(forest.category_sets[forest.category_set[split]])
-            for child, some in ((split + 1, arriving - inside), (int(forest.right[split]), inside)):
-                codes[child] = some
-                low[child], high[child] = _one_of(some, model.missing)
+            codes[split + 1], codes[int(forest.right[split])] = arriving - inside, inside
+        for children in (forest.left[coded], forest.right[coded]):
+            one = np.array([_one_of(codes[child], model.missing) for child in children.tolist()])
+            low[children], high[children] = rank_of(np.abs(one)), rank_of(one)
         for children in (left, right):
             if marker is not None:
                 low[children] += low[children] == marker
@@ -80,15 +82,12 @@ def category_codes(model: Ensemble) -> dict[int, frozenset[int]]:
     return {feature: frozenset(codes) for feature, codes in found.items()}
 
 
-def _one_of(codes: frozenset[int], marker: float | None) -> tuple[int, int]:
-    """A range of one rank that is among the codes, or an empty range if there are none."""
-    if not codes:
-        return 1, 0
-    code = min(codes)
-    if code == marker:
-        code = max(codes)
-    rank = int(rank_of(code + 0.5 * (code == marker)))  # with a fraction, the marker is a code
-    return rank, rank
+def _one_of(codes: frozenset[int], marker: float | None) -> float:
+    """A value that is among the codes, or -1 if there are none."""
+    for code in codes:
+        if code != marker:
+            return code
+    return min(codes) + 0.5 if codes else -1  # with a fraction, the marker is a code again
 
 
 def last_word(forest: Forest) -> Ints:
