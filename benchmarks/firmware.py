@@ -50,7 +50,7 @@ def measure(board: Board, folder: Path, margins: np.ndarray) -> str:
         if TOO_LARGE.search(str(error)):
             return "does not fit | "
         raise
-    flash, _ = board.linked_size(folder, "scorer.o", "-Wl,-u,scorer_predict_margin", *LINKING)
+    flash = board.linked_size(folder, "scorer.o", "-Wl,-u,scorer_predict_margin", *LINKING)
     times, answers = board.run(folder).reshape(-1, 2).T
     np.testing.assert_array_equal(answers, margins.view(np.uint32))
     return f"{flash / 1000:.1f} kB | {round(times.mean(), -2):,.0f}"

@@ -46,17 +46,21 @@ class Board:
         """The words that image.elf puts."""
         command = [*self.emulator, "image.elf"]
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
+            command, cwd=folder, input=b"", capture_output=True, timeout=300, check=False
         )
         printed = (done.stdout + done.stderr).decode(errors="replace")
         assert "finished" in printed, printed[-2000:]
         return np.array([int(word, 16) for word in re.findall(r"#(\w{8})", printed)], np.uint32)
 
     def linked_size(self, folder, *inputs):
-        """The flash and the static RAM of an image that has nothing else, not even a start."""
+        """The flash of an image that has nothing else, not even a start."""
         self.gcc(folder, "-nostdlib", "-Wl,--entry=0", *inputs, "-lgcc", "-oalone.elf")
-        text, data, bss = map(int, self.tool(folder, "size", "alone.elf").split()[6:9])
-        return text + data, data + bss
+        text, data, _ = self.sections(folder, "alone.elf")
+        return text + data
+
+    def sections(self, folder, file):
+        """The bytes of text, data and bss."""
+        return [int(word) for word in self.tool(folder, "size", file).split()[6:9]]
 
 
 def _cortex(chip, machine, flash, *target):
