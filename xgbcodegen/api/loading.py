@@ -17,7 +17,7 @@ def load(source: Any, **options: Unpack[Options]) -> Model:
             a file that one saved, stops at its best iteration and a `Booster` uses every round.
         missing: a marker that means missing, besides NaN. By default, the estimator's.
         feature_names: the names in column order, or a file of them, or a feature map.
-        allow_unknown_fields: read a model even though it has fields that this version does not know.
+        allow_unknown_fields: go on although the model has fields that this version does not know.
 
     Options for a dump:
         config: the output of `save_config()`, or a file of it.

@@ -39,7 +39,7 @@ def read(source: Any, options: Mapping[str, Any]) -> Ensemble:
 
 
 def _is_content(text: str) -> bool:
-    return "\n" in text or text.startswith(('{"', '[{"'))
+    return "\n" in text or text.startswith(('{"', '[{"', '["'))
 
 
 def _read_file(path: Path, options: Mapping[str, Any]) -> Ensemble:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -41,7 +42,10 @@ def _columns(records: list[Any], prefix: str) -> Iterator[tuple[str, Column]]:
     if len(keys) > 100:
         raise ModelError(f"the trees have {len(keys):,} fields, far more than XGBoost writes")
     for key in keys:
-        cells = [record.get(key, []) for record in records]
+        try:
+            cells = list(map(itemgetter(key), records))
+        except KeyError:
+            cells = [record.get(key, []) for record in records]
         kinds = set(map(type, cells))
         if kinds == {dict} and not prefix:
             yield from _columns(cells, f"{key}.")

@@ -17,6 +17,9 @@ from xgbcodegen.readers.text import decode, excerpt
 Categories = tuple[str, ...] | tuple[int, ...] | None
 
 _MAP_LINE = re.compile(r"(\d+)\s+(\S.*?)\s(?:q|float|int|i|c)", re.IGNORECASE)
+_LIKE_A_MAP_LINE = re.compile(
+    r'"?\d[\d.eE+]*"?[\s,;].*[\s,;]"?(?:q|float|int|i|c)"?', re.IGNORECASE
+)
 _UNSIGNED_BITS = {10: 8, 12: 16, 14: 32, 16: 64}  # by XGBoost's number for the type
 
 
@@ -65,15 +68,16 @@ def read_names(source: Any) -> list[str]:
         return names
     text = decode(Path(source).expanduser().read_bytes(), "the file of feature names")
     lines = [line for line in map(str.strip, re.split(r"[\r\n]", text)) if line]
-    entries = [match for line in lines if (match := _MAP_LINE.fullmatch(line))]
-    if 2 * len(entries) <= len(lines):
+    if 2 * sum(bool(_LIKE_A_MAP_LINE.fullmatch(line)) for line in lines) <= len(lines):
         return lines
+    names = []
     for column, line in enumerate(lines):
         if not (match := _MAP_LINE.fullmatch(line)) or match[1] != str(column):
             raise OptionError(
                 f"the feature map has {excerpt(line)} where '{column} NAME TYPE' belongs"
             )
-    return [entry[2].rstrip() for entry in entries]
+        names.append(match[2].rstrip())
+    return names
 
 
 def check_count(names: Sequence[str], n_features: int) -> None:

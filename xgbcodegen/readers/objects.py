@@ -9,6 +9,7 @@ import numpy as np
 from xgbcodegen.errors import ModelError
 from xgbcodegen.ir import Ensemble
 from xgbcodegen.readers import limits
+from xgbcodegen.readers.features import default_names
 from xgbcodegen.readers.owners import Owner
 from xgbcodegen.readers.saved import read_saved
 
@@ -120,10 +121,13 @@ def _read(whole: _Live, options: Mapping[str, Any]) -> Ensemble:
         labels = estimator.part("_le").part("classes_").plain()
         owner = Owner.estimator(str(kind), settings, labels)
     names = booster.part("feature_names").plain()
-    if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        # Old releases filled in f0, f1, ... when they were given no names.
-        if names != [f"f{column}" for column in range(len(names))]:
-            owner = replace(owner, feature_names=tuple(names))
+    # Old releases filled in f0, f1, ... when they were given no names.
+    if (
+        isinstance(names, list)
+        and set(map(type, names)) == {str}
+        and names != default_names(len(names))
+    ):
+        owner = replace(owner, feature_names=tuple(names))
     return read_saved(booster.model_bytes(), options, owner)
 
 

@@ -34,6 +34,10 @@ DUMP_OPTIONS = ("config", *CONFIG_OPTIONS, "indicators")
 _RANGE = re.compile(r"\s*(\d{0,18})\s*:\s*(\d{0,18})\s*")
 
 
+class NotADumpError(OptionError):
+    """An option for a dump was given with a model that has its own settings."""
+
+
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options.keys() - Options.__optional_keys__:
         known = ", ".join(Options.__annotations__)
@@ -48,7 +52,7 @@ def flag(option: str) -> str:
 def refuse_dump_options(options: Mapping[str, Any]) -> None:
     for name in DUMP_OPTIONS:
         if name in options:
-            raise OptionError(f"{flag(name)} is only for a dump; this model has its own settings")
+            raise NotADumpError(f"{flag(name)} is only for a dump; this model has its own settings")
 
 
 def refuse_unknown(fields: Sequence[str], options: Mapping[str, Any]) -> list[str]:
@@ -100,7 +104,7 @@ def _rename(model: Ensemble, names: list[str]) -> Ensemble:
         features=tuple(
             replace(old, name=new) for old, new in zip(model.features, names, strict=True)
         ),
-        origin=replace(model.origin, named_features=True),
+        origin=replace(model.origin, named_features=True, inferred_columns=False),
     )
 
 

@@ -29,7 +29,8 @@ def parse_json(text: str, what: str, object_hook: Callable[[Any], Any] | None = 
         return json.loads(text, parse_float=str, strict=False, object_hook=object_hook)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        if not text.rstrip().endswith(("}", "]")) or error.pos >= len(text.rstrip()):
+        body = text.rstrip()
+        if error.pos and (error.pos >= len(body) or not body.endswith(("}", "]"))):
             raise ModelError(f"{what} is truncated: its JSON breaks off at {place}") from None
         raise ModelError(f"{what} is not valid JSON: {error.msg} at {place}") from None
     except RecursionError:
@@ -49,7 +50,9 @@ def to_float32(numbers: Sequence[Any], what: str) -> Floats:
     # A double that lies midway between two floats may have been rounded there from either side.
     mirrored = 2 * doubles - floats
     other = mirrored.astype(np.float32)
-    for tie in np.flatnonzero((other == mirrored) & (other != floats) & np.isfinite(floats)):
+    for tie in np.flatnonzero(
+        (other == mirrored) & (other != floats) & np.isfinite(floats)
+    ).tolist():
         written, midway = Decimal(numbers[tie]), Decimal(doubles[tie])
         if written != midway:
             floats[tie] = (max if written > midway else min)(floats[tie], other[tie])

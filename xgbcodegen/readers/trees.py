@@ -3,7 +3,7 @@
 import numpy as np
 
 from xgbcodegen.errors import ModelError
-from xgbcodegen.ir import Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir import Bools, Floats, Forest, Ints, RawTrees
 from xgbcodegen.readers import limits
 from xgbcodegen.readers.document import Column, Table, floats, integers
 
@@ -31,9 +31,13 @@ def read_forest(table: Table, output: Ints, weights: Floats | None, n_margins: i
     left, right = trees.integers("left_children"), trees.integers("right_children")
     threshold = trees.floats("split_conditions")
     widths = trees.integers("tree_param.size_leaf_vector", 1)
+    if (
+        stray := (output < 0) | (output >= n_margins) | ((widths > 1) & (widths != n_margins))
+    ).any():
+        raise ModelError(f"tree {np.argmax(stray)} does not fit the model's {n_margins} outputs")
     value = threshold[:, None]
     if widths.max() > 1:
-        value = _leaf_vectors(trees, widths, output, n_margins, left, right, threshold)
+        value = _leaf_vectors(trees, widths > 1, output, n_margins, left, right, threshold)
         output = np.zeros_like(output)
     if weights is not None:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -99,16 +103,13 @@ def _starts(lengths: Ints) -> Ints:
 
 def _leaf_vectors(
     trees: _Trees,
-    widths: Ints,
+    wide: Bools,
     output: Ints,
     n_margins: int,
     left: Ints,
     right: Ints,
     scalars: Floats,
 ) -> Floats:
-    wide = widths > 1
-    if (stray := np.where(wide, widths != n_margins, (output < 0) | (output >= n_margins))).any():
-        raise ModelError(f"tree {np.argmax(stray)} does not fit the model's {n_margins} outputs")
     limits.check(len(left) * n_margins, limits.LEAF_VALUES, "leaf values")
     leaves = np.flatnonzero((left == -1) & wide[trees.tree_of])
     tree = trees.tree_of[leaves]

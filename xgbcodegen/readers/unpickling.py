@@ -20,6 +20,7 @@ _LITERAL = re.compile(r"(SHORT_)?(BIN)?(INT|LONG|FLOAT|STRING|UNICODE|BYTES|BYTE
 _LITERALS = {op.name for op in pickletools.opcodes if _LITERAL.fullmatch(op.name)}
 _MAKERS = ("copyreg._reconstructor", "copy_reg._reconstructor", "copyreg.__newobj__")
 _JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
+_DILL_TYPE = "dill._dill._load_type"
 _DAMAGE = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 
@@ -44,9 +45,15 @@ def plain(value: Any) -> Any:
     """The bytes, number or list that a stand-in describes. Other values stay as they are."""
     try:
         value = _plain(value)
-        return list(map(_plain, value)) if isinstance(value, list) else value
+        if not isinstance(value, list):
+            return value
+        return [_plain(item) if _is_scalar(item) else item for item in value]
     except (*_DAMAGE, RecursionError):
         raise ModelError("the pickle holds a damaged array") from None
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, StandIn) and value.name.endswith(".scalar")
 
 
 def _plain(value: Any) -> Any:
@@ -57,7 +64,8 @@ def _plain(value: Any) -> Any:
         case "builtins" | "__builtin__" | "_codecs", "bytearray" | "encode", (content, *_):
             return _bytes(content)
         case "numpy", "scalar", (dtype, content):
-            return _items(dtype, content)[0]
+            (item,) = _items(dtype, content)
+            return item
         case "numpy", "_reconstruct", _:
             return _items(value.state[2], value.state[4])
         case "numpy", "_frombuffer", (content, dtype, *_):
@@ -85,7 +93,7 @@ def _dtype(dtype: StandIn) -> np.dtype[Any]:
     code = (dtype.arguments or ())[0]
     if not re.fullmatch(r"[biufcmMSUV]\d{1,6}", code):
         raise ValueError(code)
-    return np.dtype((">" if dtype.state[1] == ">" else "<") + code)
+    return np.dtype(f"{'>' if dtype.state[1] == '>' else '<'}{code}")
 
 
 def _holds_objects(dtype: StandIn) -> bool:
@@ -174,6 +182,8 @@ def _step(name: str, argument: Any, stack: list[Any], marked: list[Any]) -> None
             maker, arguments, *_ = pop(3 if name == "NEWOBJ_EX" else 2)
             if maker.name in _MAKERS:
                 maker, arguments = arguments[0], ()
+            if maker.name == _DILL_TYPE and maker.arguments:
+                maker = StandIn("builtins." + maker.arguments[0][:200])
             stack.append(StandIn(maker.name, tuple(arguments[:8])))
         case "INST":
             stack.append(StandIn(argument.replace(" ", "."), tuple(marked)))

@@ -6,6 +6,7 @@ pandas, polars and pyarrow are found in `sys.modules`: a user who has such a col
 import sys
 from collections.abc import Sequence
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,17 @@ def narrow(numbers: NDArray[Any]) -> Floats:
         numbers = numbers.astype(np.float32).filled(np.nan)
     floats = np.asarray(numbers, np.float32, order="C")
     return floats if floats.flags.aligned else floats.copy()
+
+
+def plain_numbers(cells: NDArray[Any]) -> NDArray[Any]:
+    """An array of objects as doubles, if it holds only None and numbers that doubles hold."""
+    if cells.dtype.kind != "O" or not set(map(type, cells.flat)) <= {float, int, bool, NoneType}:
+        return cells
+    try:
+        doubles = cells.astype(np.float64)
+    except OverflowError:
+        return cells
+    return cells if (np.abs(doubles) >= 2**53).any() else doubles
 
 
 def has_integer_names(feature: Feature) -> bool:
@@ -74,7 +86,7 @@ class Column:
                 return values if type(values) is np.ndarray else narrow(values)
             values = values.tolist()
         kinds = set(map(type, values))
-        if kinds <= {float, type(None)}:
+        if kinds <= {float, NoneType}:
             return np.array(values, np.float64)
         if kinds <= {int, bool} and (whole := np.array(values)).dtype.kind in NUMBER_KINDS:
             return whole

@@ -20,6 +20,7 @@ from xgbcodegen.rows.columns import (
     has_integer_names,
     is_a,
     narrow,
+    plain_numbers,
 )
 
 _TILE = 1 << 15  # cells to transpose at a time, so that they stay in cache
@@ -88,9 +89,14 @@ def _array(model: Ensemble, array: Any) -> Rows:
     if array.ndim != 2:
         raise DataError(f"the rows must have one or two dimensions, not {array.ndim}")
     _check_width(model, array.shape[1])
-    if array.dtype.kind in NUMBER_KINDS:
-        return Rows(len(array), lambda run: narrow(array[run]))
-    return _columns(model, dict(enumerate(array.T)), len(array))
+
+    def convert(run: slice) -> Floats:
+        block = plain_numbers(array[run])
+        if block.dtype.kind in NUMBER_KINDS:
+            return narrow(block)
+        return _columns(model, dict(enumerate(block.T)), len(block)).whole()
+
+    return Rows(len(array), convert)
 
 
 def _sequence(model: Ensemble, rows: Sequence[Any]) -> Rows:
@@ -104,7 +110,7 @@ def _sequence(model: Ensemble, rows: Sequence[Any]) -> Rows:
     def convert(run: slice) -> Floats:
         block = rows[run]
         try:
-            numbers = np.array(block)
+            numbers = plain_numbers(np.array(block))
             if numbers.dtype.kind in NUMBER_KINDS and numbers.shape[1:] == (model.n_features,):
                 return narrow(numbers)
         except ValueError:

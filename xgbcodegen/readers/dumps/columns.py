@@ -20,7 +20,7 @@ class Columns:
     names: list[str]
     of_splits: Ints
     named: bool
-    notes: tuple[str, ...] = ()
+    note: str | None
 
 
 def assign_columns(splits: list[str], given: list[str] | None, n_features: int | None) -> Columns:
@@ -28,7 +28,7 @@ def assign_columns(splits: list[str], given: list[str] | None, n_features: int |
     used = list(dict.fromkeys(splits))
     numbered = all(map(_NUMBERED.fullmatch, used))
     places = {name: int(name[1:]) for name in used} if numbered else {}
-    notes: tuple[str, ...] = ()
+    note = None
     if given is not None:
         if n_features is not None:
             check_count(given, n_features)
@@ -38,9 +38,9 @@ def assign_columns(splits: list[str], given: list[str] | None, n_features: int |
             n_features = limits.check(
                 max(places.values(), default=0) + 1, limits.FEATURES, "features"
             )
-            notes = (
+            note = (
                 f"The dump does not say how many features there are, so they end at "
-                f"f{n_features - 1}, the last that it uses; --feature-names can list more.",
+                f"f{n_features - 1}, the last that it uses; --feature-names can list more."
             )
         names = default_names(n_features)
     else:
@@ -51,12 +51,12 @@ def assign_columns(splits: list[str], given: list[str] | None, n_features: int |
         names = sorted(used, key=_natural_order)
         places = {name: column for column, name in enumerate(names)}
         listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
-        notes = (
+        note = (
             "The dump does not record the column order, so the features that it uses are sorted "
-            f"by name: {listed}. --feature-names sets the order.",
+            f"by name: {listed}. --feature-names sets the order."
         )
     of_splits = np.fromiter(map(places.__getitem__, splits), np.int64, len(splits))
-    return Columns(names, of_splits, given is not None or not numbered, notes)
+    return Columns(names, of_splits, given is not None or not numbered, note)
 
 
 def _find(used: list[str], given: list[str], numbers: dict[str, int]) -> dict[str, int]:

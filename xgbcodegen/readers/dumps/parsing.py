@@ -25,7 +25,7 @@ _NODE_LINE = re.compile(
         (?: (?:<({_NUMBER})|:\{{([0-9, ]*+)\}}) \]\ yes=({_ID}),no=({_ID}),missing=({_ID})
           | \]\ yes=({_ID}),no=({_ID}) )
         (?:,gain=({_NUMBER}))?+
-    ) (?:,cover=({_NUMBER}))?+ [ \t\r]*+(?=\n)""",
+    ) (?:,cover=({_NUMBER}))?+ [ \t]*+(?=\n)""",
     re.VERBOSE,
 )
 _HEADING = re.compile(r"booster\[([0-9]{1,10})\]:?")
@@ -46,7 +46,8 @@ def parse_dump(text: str) -> Nodes | Weights:
         return _json_dump(text)
     if linear := _LINEAR.match(text):
         return Weights(linear[1].split(), linear[2].split())
-    return _text_dump(f"\n{text}\n")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _text_dump(f"\n{lines}\n")
 
 
 def _text_dump(text: str) -> Nodes:
@@ -112,12 +113,12 @@ def _check_gaps(text: str, gaps: list[str], roots: Ints) -> None:
 
 
 def _json_dump(text: str) -> Nodes | Weights:
-    if re.search(r", \.\.\., ?[-0-9]", text):
-        raise ModelError(_ELIDED)
     nodes: list[dict[str, Any]] = []  # children first, so each tree ends with its root
     try:
         trees = parse_json(text, "the dump", nodes.append)
     except ModelError:
+        if ", ..., " in text:
+            raise ModelError(_ELIDED) from None
         nodes.clear()
         trees = parse_json(_JSON_NAME.sub(_repair, text), "the dump", nodes.append)
     if len(nodes) == 1 and "bias" in nodes[0]:

@@ -35,10 +35,12 @@ def _from_config(options: Mapping[str, Any]) -> Settings:
     for name in CONFIG_OPTIONS:
         if name in options:
             raise OptionError(f"give either --config or {flag(name)}, not both")
-    config = Section(parse_json(_text(options["config"]), "the configuration"))
-    if "learner" not in config or "learner_train_param" not in config.section("learner"):
-        raise OptionError("--config takes the output of booster.save_config(), which this is not")
-    learner = Learner.of(config)
+    try:
+        config = Section(parse_json(_text(options["config"]), "the file"))
+        config.section("learner").get("learner_train_param")  # which a saved model lacks
+        learner = Learner.of(config)
+    except ModelError as error:
+        raise OptionError(f"--config takes the output of booster.save_config(): {error}") from None
     booster = config.section("learner").section("gradient_booster")
     dropout = booster.section("dart_train_param", optional=True)
     rates = [dropout.get("rate_drop", 0), dropout.get("one_drop", 0)]
@@ -64,7 +66,7 @@ def _text(config: Any) -> str:
     if isinstance(config, str) and config.lstrip().startswith("{"):
         return config
     data = config if isinstance(config, bytes) else Path(config).expanduser().read_bytes()
-    return decode(data, "the configuration")
+    return decode(data, "the file")
 
 
 def _from_flags(options: Mapping[str, Any], n_margins: int | None) -> Settings:
