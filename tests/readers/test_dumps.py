@@ -24,7 +24,7 @@ def margins(model, rows):
 def options_for(case):
     facts, folder = case.facts, case.folder
     names = facts.get("feature_names") or [f"f{column}" for column in range(facts["n_features"])]
-    options = {"feature_names": names, "missing": facts.get("missing")}
+    options = {"feature_names": names[: facts["n_features"]], "missing": facts.get("missing")}
     if (folder / "config.json").exists():
         return options | {"config": folder / "config.json"}
     settings = facts | facts.get("params", {})
@@ -139,6 +139,21 @@ def test_names_that_old_releases_left_unescaped_and_infinite_thresholds():
         for dump in (text, as_json):
             forest = load(dump.encode(), feature_names=names, **PLAIN).forest
             assert (forest.feature[0], forest.threshold[0]) == (names.index(name), np.inf)
+
+
+@FORMATS
+def test_a_tree_of_depth_300(form):
+    rows = np.arange(301.0)[:, None]
+    text, nested = "600:leaf=300\n", '{"nodeid": 600, "leaf": 300}'
+    for level in reversed(range(300)):
+        node, yes, no, threshold = 2 * level, 2 * level + 1, 2 * level + 2, level + 0.5
+        text = f"{node}:[f0<{threshold}] yes={yes},no={no},missing={no}\n{yes}:leaf={level}\n{text}"
+        nested = (
+            f'{{"nodeid": {node}, "split": "f0", "split_condition": {threshold}, "yes": {yes}, '
+            f'"no": {no}, "missing": {no}, "children": [{{"nodeid": {yes}, "leaf": {level}}}, '
+            f"{nested}]}}"
+        )
+    assert_same_bits(margins(load([text if form == "text" else nested], **PLAIN), rows), rows)
 
 
 def test_named_features_get_a_stated_order():

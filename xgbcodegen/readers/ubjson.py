@@ -7,12 +7,9 @@ import numpy as np
 
 from xgbcodegen.errors import ModelError
 from xgbcodegen.readers import limits
-from xgbcodegen.readers.ubjson_trees import NUMBER_TYPES, read_trees
+from xgbcodegen.readers.ubjson_trees import NUMBER_FORMATS, NUMBER_TYPES, read_trees
 
-_NUMBERS = {
-    marker: struct.Struct(">" + ("q" if dtype == ">i8" else dtype.char))
-    for marker, dtype in NUMBER_TYPES.items()
-}
+_NUMBERS = {marker: struct.Struct(code) for marker, code in NUMBER_FORMATS.items()}
 _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
 _STRING, _CHARACTER, _OBJECT, _ARRAY = b"SC{["
 

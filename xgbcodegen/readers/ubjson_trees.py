@@ -6,7 +6,6 @@ else, damage included, it gives up and leaves the list to the general parser.
 
 import re
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,12 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from xgbcodegen.ir import Ints
 from xgbcodegen.readers.document import Column, Table
 
-NUMBER_TYPES: dict[int, np.dtype[Any]] = {
-    marker: np.dtype(name)
-    for marker, name in zip(
-        b"iUIlLdD", ("i1", "u1", ">i2", ">i4", ">i8", ">f4", ">f8"), strict=True
-    )
-}
+NUMBER_FORMATS = dict(zip(b"iUIlLdD", (">b", ">B", ">h", ">i", ">q", ">f", ">d"), strict=True))
+NUMBER_TYPES = {marker: np.dtype(code) for marker, code in NUMBER_FORMATS.items()}
 _INTEGER_SIZES = np.zeros(256, np.int64)
 _INTEGER_SIZES[list(b"iIlL")] = 1, 2, 4, 8
 _TREE_START = re.compile(rb"\x0cbase_weights")
@@ -98,9 +93,8 @@ class _Cursors:
         if ((lengths < 0) | (lengths > (self._ends - starts) // item_size)).any():
             raise _IrregularError
         self.at = starts + lengths * item_size
-        data, filled = self._data, slice(None) if lengths.any() or item_size == 1 else slice(0)
-        spans = zip(starts[filled].tolist(), self.at[filled].tolist(), strict=True)
-        return lengths, [data[start:stop] for start, stop in spans]
+        spans = zip(starts.tolist(), self.at.tolist(), strict=True)
+        return lengths, [self._data[start:stop] for start, stop in spans]
 
     def _ahead(self, size: int) -> bytes:
         return self._data[self.at[0] : self.at[0] + size]
