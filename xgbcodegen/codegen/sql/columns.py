@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xgbcodegen.codegen.features import NamedFeature, name_features
-from xgbcodegen.codegen.languages import find_language
+from xgbcodegen.codegen.features import NamedFeature
 from xgbcodegen.codegen.sql.dialects import Dialect
 from xgbcodegen.errors import OptionError
 from xgbcodegen.ir import Ensemble
@@ -40,7 +39,11 @@ def table_parts(table: str) -> list[str]:
 
 
 def name_columns(
-    model: Ensemble, dialect: Dialect, keep: Sequence[str], results: Sequence[str]
+    model: Ensemble,
+    features: Sequence[NamedFeature],
+    dialect: Dialect,
+    keep: Sequence[str],
+    results: Sequence[str],
 ) -> tuple[list[Kept], list[Input]]:
     used = [model.feature_names[column] for column in model.used_features]
     _check_distinct(dialect, used, model.feature_names, "features", "rename one of them")
@@ -56,7 +59,6 @@ def name_columns(
         taken.add(folded)
         return dialect.name(chosen)
 
-    features = name_features(model, find_language("sql"))
     inputs = [
         _input(model, features[column], alias(name), dialect)
         for column, name in zip(model.used_features, used, strict=True)

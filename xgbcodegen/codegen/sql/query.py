@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from xgbcodegen.codegen.features import NamedFeature, name_features
+from xgbcodegen.codegen.languages import find_language
 from xgbcodegen.codegen.literals import float_text
 from xgbcodegen.codegen.sql.columns import Input, Kept, name_columns, table_parts
 from xgbcodegen.codegen.sql.dialects import Dialect, find_dialect
@@ -32,6 +34,7 @@ class Block:
 @dataclass(frozen=True, eq=False)
 class Query:
     model: Ensemble
+    features: Sequence[NamedFeature]
     dialect: Dialect
     table_parts: Sequence[str]
     kept: Sequence[Kept]
@@ -97,7 +100,7 @@ class Query:
         dialect, width = self.dialect, self.model.forest.leaf_width
         trees: list[Tree] = []
         addends: list[list[str]] = [[] for _ in self.margins]
-        for tree in spell_trees(self.model, self.inputs, dialect):
+        for tree in spell_trees(self.model, self.features, self.inputs, dialect):
             if len(trees) == self.spare_columns or len(addends[tree.output]) == dialect.max_terms:
                 yield Block(trees, addends)
                 trees, addends = [], [[] for _ in self.margins]
@@ -127,7 +130,8 @@ def plan(model: Ensemble, dialect: str, table: str, keep: str | Sequence[str]) -
     margins = _numbered("margin", model.n_margins)
     predictions = _numbered("prediction", model.n_outputs)
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
-    kept, inputs = name_columns(model, engine, keep, margins + predictions)
+    features = name_features(model, find_language("sql"))
+    kept, inputs = name_columns(model, features, engine, keep, margins + predictions)
     # The widest step has a tree beside the features, or a softmax's powers and their total.
     needed = len(kept) + len(margins) + max(len(inputs), len(margins)) + 1
     if needed > engine.max_columns:
@@ -138,7 +142,7 @@ def plan(model: Ensemble, dialect: str, table: str, keep: str | Sequence[str]) -
     parts = table_parts(table)
     if not all(parts):
         raise OptionError(f"{table!r} is not a table's name; write table or schema.table")
-    return Query(model, engine, parts, kept, inputs, margins, predictions)
+    return Query(model, features, engine, parts, kept, inputs, margins, predictions)
 
 
 def _numbered(name: str, count: int) -> list[str]:

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from xgbcodegen.codegen.category_sets import category_sets
+from xgbcodegen.codegen.features import NamedFeature
+from xgbcodegen.codegen.languages import Functions
 from xgbcodegen.codegen.sql.columns import Input
 from xgbcodegen.codegen.sql.dialects import Dialect
 from xgbcodegen.codegen.trees import Objects
@@ -13,9 +16,6 @@ from xgbcodegen.ir import Ensemble, Forest
 from xgbcodegen.lowering import nested
 from xgbcodegen.lowering.chained import Line, chain
 from xgbcodegen.lowering.nested import Test
-
-_OPS = {Test.BELOW: " < ", Test.AT_LEAST: " >= ", Test.NOT_IN: " NOT IN ", Test.IN: " IN "}
-_OF_NO_MEMBERS = {Test.NOT_IN: " IS NOT NULL", Test.IN: " <> NULL"}  # IN () is an error
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,12 @@ class Tree:
         return zip(*[column[self.span].tolist() for column in self.columns], strict=True)
 
 
-def spell_trees(model: Ensemble, inputs: Sequence[Input], dialect: Dialect) -> list[Tree]:
+def spell_trees(
+    model: Ensemble, features: Sequence[NamedFeature], inputs: Sequence[Input], dialect: Dialect
+) -> list[Tree]:
     forest = model.forest
     chains = chain(forest, dialect.max_nesting)
-    tests, values = _tests(forest, inputs, dialect), _leaves(forest, dialect)
+    tests, values = _tests(forest, features, inputs, dialect), _leaves(forest, dialect)
     tests[chains.negated] = "(" + tests[chains.negated] + ") IS NOT TRUE"
     for splits in forest.levels:
         guarded = splits[chains.guard[splits] >= 0]
@@ -60,25 +62,43 @@ def spell_trees(model: Ensemble, inputs: Sequence[Input], dialect: Dialect) -> l
     ]
 
 
-def _tests(forest: Forest, inputs: Sequence[Input], dialect: Dialect) -> Objects:
+def _tests(
+    forest: Forest, features: Sequence[NamedFeature], inputs: Sequence[Input], dialect: Dialect
+) -> Objects:
     """For each split, the text of its test, which NULL fails."""
     by_column = {feature.column: feature for feature in inputs}
     asks, texts = nested.tests(forest), np.empty(forest.n_nodes, object)
     numeric = ~np.isnan(forest.threshold)
     distinct, which = np.unique(forest.threshold[numeric], return_inverse=True)
-    openings = np.empty((max(by_column, default=0) + 1, len(Test)), object)
+    openings = np.empty((len(features), len(Test)), object)
     for column, feature in by_column.items():
-        openings[column] = [feature.alias + _OPS[test] for test in Test]
+        openings[column, Test.BELOW] = f"{feature.alias} < "
+        openings[column, Test.AT_LEAST] = f"{feature.alias} >= "
     thresholds = np.array(dialect.thresholds(distinct), object)[which]
     texts[numeric] = openings[forest.feature[numeric], asks[numeric]] + thresholds
-    for node in np.flatnonzero(forest.category_set >= 0).tolist():
-        feature = by_column[forest.feature[node]]
-        if codes := forest.category_sets[forest.category_set[node]]:
-            members = map(feature.names.__getitem__, codes) if feature.names else map(str, codes)
-            texts[node] = openings[feature.column, asks[node]] + dialect.among(members)
+    for node, listed in category_sets(forest, features, Functions()):
+        feature, inside = by_column[listed.feature.column], asks[node] == Test.IN
+        if feature.names:  # a range of codes cannot be said with names
+            codes = forest.category_sets[forest.category_set[node]]
+            members = list(map(feature.names.__getitem__, codes))
+            texts[node] = _set_test(feature.alias, inside, members, 0, dialect)
         else:
-            texts[node] = feature.alias + _OF_NO_MEMBERS[asks[node]]
+            texts[node] = _set_test(
+                feature.alias, inside, listed.literals, listed.all_below, dialect
+            )
     return texts
+
+
+def _set_test(x: str, inside: bool, listed: Sequence[str], all_below: int, dialect: Dialect) -> str:
+    """Whether x is inside, or else outside, a set that is given as a CategorySet gives it."""
+    asked, opposite = ("", "NOT ") if inside else ("NOT ", "")
+    if all_below:
+        span = f"{x} {asked}BETWEEN 0 AND {all_below - 1}"
+        gaps = f"{'AND' if inside else 'OR'} {x} {opposite}IN {dialect.among(listed)}"
+        return f"({span} {gaps})" if listed else span
+    if not listed:  # IN () is an error
+        return f"{x} <> {x}" if inside else f"{x} IS NOT NULL"
+    return f"{x} {asked}IN {dialect.among(listed)}"
 
 
 def _leaves(forest: Forest, dialect: Dialect) -> Objects:

@@ -19,8 +19,7 @@ listen_addresses = ''
 port = {_PORT}
 fsync = off
 jit = off
-max_parallel_workers_per_gather = 0  # these two keep the rows in order
-synchronize_seqscans = off
+max_parallel_workers_per_gather = 0
 """
 
 
@@ -30,11 +29,15 @@ def postgres(folder: Path) -> Iterator[Engine]:
     import psycopg
 
     def load(columns: Sequence[Column]) -> None:
-        types = (c.name + " " + c.type.replace("DOUBLE", "float8") for c in columns)
-        fetch(f"DROP TABLE IF EXISTS {TABLE}; CREATE TABLE {TABLE} ({', '.join(types)})")
-        with connection.cursor().copy(f"COPY {TABLE} FROM STDIN") as copy:
-            for row in rows_of(columns):
-                copy.write_row(row)
+        types = (f"c{at} {c.type.replace('DOUBLE', 'float8')}" for at, c in enumerate(columns))
+        fetch("DROP TABLE IF EXISTS stored CASCADE")
+        fetch(f"CREATE TABLE stored (place int PRIMARY KEY, {', '.join(types)})")
+        with connection.cursor().copy("COPY stored FROM STDIN") as copy:
+            for place, row in enumerate(rows_of(columns)):
+                copy.write_row((place, *row))
+        # A short row may be stored in a gap among earlier ones.
+        names = ", ".join(f"c{at} AS {column.name}" for at, column in enumerate(columns))
+        fetch(f"CREATE VIEW {TABLE} AS SELECT {names} FROM stored ORDER BY place")
 
     def fetch(statement: str) -> list[Any]:
         with reporting("PostgreSQL", psycopg.Error):

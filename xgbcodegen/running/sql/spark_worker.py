@@ -17,7 +17,7 @@ _SETTINGS = {
 
 
 def serve() -> None:
-    from py4j.protocol import Py4JError  # type: ignore[import-untyped,import-not-found,unused-ignore]
+    from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 
