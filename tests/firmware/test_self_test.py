@@ -45,8 +45,11 @@ def test_it_passes_on_a_board_for_two_models_in_one_image(board, layout, tmp_pat
     require_tools(*board.tools)
     names = ("marker", "category_names")
     for name in names:
-        write_scorer(trained(name).model, tmp_path, name, layout, self_test=True)
+        scorer = write_scorer(trained(name).model, tmp_path, name, layout, self_test=True)
         board.gcc(tmp_path, "-std=c99", *STRICT, "-c", f"{name}.c")
+        if layout == "compact":
+            flash = board.linked_size(tmp_path, f"{name}.o")
+            assert scorer.plan.footprints[board.chip].flash == pytest.approx(flash, rel=0.1)
     driver = calling(names, '#include "board.h"\nvoid run(void)', "put(%s);")
     (tmp_path / "driver.c").write_text(driver)
     libraries = ("-lm", "-lc") if layout == "readable" else ()

@@ -30,12 +30,10 @@ class Plan:
 
     @property
     def summary(self) -> list[str]:
-        flash = ", ".join(f"{size.flash:,} on {chip}" for chip, size in self.footprints.items())
-        stack = ", ".join(f"{size.stack:,} on {chip}" for chip, size in self.footprints.items())
-        return [
-            f"Flash:      about {flash.replace(' on', ' bytes on', 1)}",
-            f"RAM:        at most {stack.replace(' on', ' bytes on', 1)}; all of it stack",
-        ]
+        sizes = self.footprints.items()
+        flash = ", ".join(f"{size.flash:,} bytes on {chip}" for chip, size in sizes)
+        stack = ", ".join(f"{size.stack:,} bytes on {chip}" for chip, size in sizes)
+        return [f"Flash:      about {flash}", f"RAM:        a stack of at most {stack}"]
 
 
 def plan(model: Ensemble, self_test: bool = False) -> Plan:
