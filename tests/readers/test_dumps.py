@@ -156,6 +156,13 @@ def test_a_tree_of_depth_300(form):
     assert_same_bits(margins(load([text if form == "text" else nested], **PLAIN), rows), rows)
 
 
+def test_the_stray_brace_that_release_1_0_writes_at_an_indicator():
+    tree = """{ "nodeid": 0, "depth": 0, "split": "a", "yes": 2, "no": 1} , "children": [
+        { "nodeid": 1, "leaf": -0.25 }, { "nodeid": 2, "leaf": 0.5 }]}"""
+    model = load([tree], indicators="boolean", **PLAIN)
+    assert margins(model, [[0], [1], [None]]).tolist() == [[-0.25], [0.5], [-0.25]]
+
+
 def test_named_features_get_a_stated_order():
     model = load([STUMP.replace("f0", name) for name in ("x10", "x2", "age")], **PLAIN)
     assert model.feature_names == ("age", "x2", "x10")

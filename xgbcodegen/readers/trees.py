@@ -1,6 +1,9 @@
 """The trees of a saved model, into a `Forest`."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from xgbcodegen.errors import ModelError
 from xgbcodegen.ir import Bools, Floats, Forest, Ints, RawTrees
@@ -149,10 +152,17 @@ def _category_sets(trees: _Trees) -> dict[int, list[int]]:
     outside = (starts < 0) | (sizes < 0) | (sizes > n_codes[tree] - starts)
     if outside.any() or sizes.sum() > n_codes.sum():
         raise ModelError("a category set lies outside its tree's list of categories")
-    codes = trees.integers("categories", n_codes).tolist()
+    codes = _shared_objects(trees.integers("categories", n_codes))
     starts = starts + _starts(n_codes)[tree]
     spans = zip(nodes.tolist(), starts.tolist(), (starts + sizes).tolist(), strict=True)
-    return {node: codes[start:stop] for node, start, stop in spans}
+    return {node: codes[start:stop].tolist() for node, start, stop in spans}
+
+
+def _shared_objects(codes: Ints) -> NDArray[Any]:
+    """Sets can hold millions of codes, but few distinct ones: make a Python int for each once."""
+    if len(codes) and codes.min() >= 0 and codes.max() < len(codes):
+        return np.arange(codes.max() + 1).astype(object)[codes]
+    return codes
 
 
 def _check_siblings(forest: Forest) -> None:

@@ -34,7 +34,7 @@ _JSON_FIELDS = {
     *("nodeid", "depth", "split", "split_condition", "yes", "no", "missing", "children"),
     *("leaf", "gain", "cover"),
 }
-_JSON_NAME = re.compile(r'(?<="split": ")(.*?)(?=", "(?:split_condition|yes)")|(?<=": )(-?)inf\b')
+_UNESCAPED_NAME = re.compile(r'(?<="split": ").{0,1000}?(?=", "(?:split_condition|yes)")')
 _ELIDED = (
     "the dump leaves out the middle of its vector leaves; pass the saved model, or a JSON dump "
     "from XGBoost 3.4 or later"
@@ -120,7 +120,7 @@ def _json_dump(text: str) -> Nodes | Weights:
         if ", ..., " in text:
             raise ModelError(_ELIDED) from None
         nodes.clear()
-        trees = parse_json(_JSON_NAME.sub(_repair, text), "the dump", nodes.append)
+        trees = parse_json(_repaired(text), "the dump", nodes.append)
     if len(nodes) == 1 and "bias" in nodes[0]:
         linear = Section(nodes[0])
         return Weights(linear.array("bias"), linear.array("weight"))
@@ -155,9 +155,11 @@ def _json_dump(text: str) -> Nodes | Weights:
     )
 
 
-def _repair(match: re.Match[str]) -> str:
-    """XGBoost writes infinity as `inf`, and before 2.0 it did not escape names."""
-    return f"{match[2]}Infinity" if match[1] is None else json.dumps(unescape(match[1]))[1:-1]
+def _repaired(text: str) -> str:
+    """Undo the ways in which XGBoost writes invalid JSON."""
+    text = _UNESCAPED_NAME.sub(lambda name: json.dumps(unescape(name[0]))[1:-1], text)  # up to 1.7
+    text = re.sub(r'("no": \d+)\}', r"\1", text)  # 1.0, at an indicator split
+    return re.sub(r'(": -?)inf\b', r"\1Infinity", text)
 
 
 def _field(nodes: list[dict[str, Any]], key: str) -> list[Any]:
