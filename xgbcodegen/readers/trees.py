@@ -161,7 +161,7 @@ def _category_sets(trees: _Trees) -> dict[int, list[int]]:
 def _shared_objects(codes: Ints) -> NDArray[Any]:
     """Sets can hold millions of codes, but few distinct ones: make a Python int for each once."""
     if len(codes) and codes.min() >= 0 and codes.max() < len(codes):
-        return np.arange(int(codes.max()) + 1).astype(object)[codes]
+        codes = np.arange(codes.max() + 1).astype(object)[codes]
     return codes
 
 
