@@ -1,4 +1,4 @@
-/* The way from Python into a built model: one builtin function that takes NumPy arrays.
+/* The way from Python into a built model: builtin functions that take NumPy arrays.
  *
  * It is built once for all models, with no Python.h. The few functions of CPython's stable ABI
  * that it needs arrive in a table, so nothing has to be linked either. bridge.py fills the table,
@@ -71,16 +71,14 @@ static Python py;
 
 /* ---- Numbers of any type and stride, as float32 ---- */
 
-typedef void Convert(float *to, ptrdiff_t to_step, const char *from, ptrdiff_t step, ptrdiff_t n);
+typedef void Convert(float *to, const char *from, ptrdiff_t step, ptrdiff_t n);
 
 #define DEFINE_CONVERT(type)                                                                     \
-    static void from_##type(float *restrict to, ptrdiff_t to_step, const char *from,             \
-                            ptrdiff_t step, ptrdiff_t n) {                                       \
-        if (to_step == 1 && step == sizeof(type)) {                                              \
+    static void from_##type(float *restrict to, const char *from, ptrdiff_t step, ptrdiff_t n) { \
+        if (step == sizeof(type)) {                                                              \
             for (ptrdiff_t i = 0; i < n; i++) to[i] = (float)((const type *)from)[i];            \
         } else {                                                                                 \
-            _Pragma("GCC unroll 4")                                                              \
-            for (ptrdiff_t i = 0; i < n; i++) to[i * to_step] = (float)*(const type *)(from + i * step); \
+            for (ptrdiff_t i = 0; i < n; i++) to[i] = (float)*(const type *)(from + i * step);   \
         }                                                                                        \
     }
 DEFINE_CONVERT(float)
@@ -117,45 +115,105 @@ static Convert *converter(const Buffer *view) {
 
 enum {
     TILE = 512,          /* rows: a whole number of the kernel's blocks */
-    RUN = 128,           /* rows of a column at a time, so that their cache lines stay put */
+    STRIP = 16,          /* columns that are transposed together: a cache line of each row */
+    SPINS = 300000,      /* about a tenth of a millisecond */
+    N_POSTS = 64,
     STACK_FLOATS = 2048  /* a call that needs no more working space than this allocates none */
 };
 
-typedef struct {
+typedef struct Job Job;
+
+/* Writes some of the rows as a float32 matrix. */
+typedef void Gather(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows);
+
+struct Job {
     const Scorer *scorer;
     ptrdiff_t n_rows;
-    const Buffer *columns; /* one for each feature, or null for the matrix that follows */
-    const char *matrix;
-    ptrdiff_t row_step, column_step;
-    Convert *convert;
-    int ready;             /* whether the matrix is already what the kernel takes */
+    const Buffer *views;
+    Gather *gather; /* null if the one view is already what the kernel takes */
     const float *base;
     float *answers;
-} Job;
+};
 
 static ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
 static size_t space_needed(const Job *job) {
     const Scorer *scorer = job->scorer;
-    const ptrdiff_t a_row = (job->ready ? 0 : scorer->n_features) + scorer->n_margins;
+    const ptrdiff_t a_row = (job->gather ? scorer->n_features : 0) + scorer->n_margins;
     return (size_t)(least(job->n_rows, TILE) * a_row);
 }
 
-static void gather(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
-    const ptrdiff_t width = job->scorer->n_features, down = job->row_step, across = job->column_step;
-    if (!job->columns && (n == 1 || llabs(across) <= llabs(down))) {
-        for (ptrdiff_t i = 0; i < n; i++) {
-            job->convert(rows + i * width, 1, job->matrix + (first + i) * down, across, width);
-        }
+static void gather_rows(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
+    const Buffer *view = job->views;
+    const ptrdiff_t width = job->scorer->n_features;
+    const ptrdiff_t down = view->strides[0], across = view->strides[view->n_dimensions - 1];
+    Convert *convert = converter(view);
+    if (down == width * across) {
+        convert(rows, view->data + first * down, across, n * width);
         return;
     }
-    for (ptrdiff_t i = 0; i < n; i += RUN) {
-        for (ptrdiff_t j = 0; j < width; j++) {
-            const Buffer *column = job->columns ? &job->columns[j] : NULL;
-            const ptrdiff_t step = column ? column->strides[0] : down;
-            const char *from = (column ? column->data : job->matrix + j * across) + (first + i) * step;
-            Convert *convert = column ? converter(column) : job->convert;
-            convert(rows + i * width + j, width, from, step, least(RUN, n - i));
+    for (ptrdiff_t i = 0; i < n; i++) {
+        convert(rows + i * width, view->data + (first + i) * down, across, width);
+    }
+}
+
+static void transpose_4(const float *from, float *to, ptrdiff_t width) {
+    typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+    const Four a = *(const Four *)from, b = *(const Four *)(from + TILE);
+    const Four c = *(const Four *)(from + 2 * TILE), d = *(const Four *)(from + 3 * TILE);
+    *(Four *)to = (Four){a[0], b[0], c[0], d[0]};
+    *(Four *)(to + width) = (Four){a[1], b[1], c[1], d[1]};
+    *(Four *)(to + 2 * width) = (Four){a[2], b[2], c[2], d[2]};
+    *(Four *)(to + 3 * width) = (Four){a[3], b[3], c[3], d[3]};
+}
+
+/* From a vector for each feature, or from a matrix that is stored by columns. */
+static void gather_columns(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
+    const ptrdiff_t width = job->scorer->n_features;
+    const int matrix = job->views->n_dimensions == 2;
+    for (ptrdiff_t j = 0; j < width; j += STRIP) {
+        const ptrdiff_t n_columns = least(STRIP, width - j);
+        float columns[STRIP][TILE];
+        for (ptrdiff_t k = 0; k < n_columns; k++) {
+            const Buffer *view = matrix ? job->views : &job->views[j + k];
+            const char *column = view->data + (matrix ? (j + k) * view->strides[1] : 0);
+            converter(view)(columns[k], column + first * view->strides[0], view->strides[0], n);
+        }
+        for (ptrdiff_t i = 0; i < n; i += 4) {
+            float *to = rows + i * width + j;
+            ptrdiff_t k = 0;
+            for (; i + 4 <= n && k + 4 <= n_columns; k += 4) {
+                transpose_4(&columns[k][i], to + k, width);
+            }
+            for (; k < n_columns; k++) {
+                for (ptrdiff_t r = 0; r < least(4, n - i); r++) {
+                    to[r * width + k] = columns[k][i + r];
+                }
+            }
+        }
+    }
+}
+
+static ptrdiff_t index_at(const Buffer *view, ptrdiff_t at) {
+    const char *item = view->data + at * view->strides[0];
+    return view->item_size == 4 ? *(const int32_t *)item : (ptrdiff_t)*(const int64_t *)item;
+}
+
+/* From compressed rows: where each starts, then the column and the value of each entry. */
+static void gather_sparse(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
+    const Buffer starts = job->views[0], columns = job->views[1], *values = &job->views[2];
+    const ptrdiff_t width = job->scorer->n_features, step = values->strides[0];
+    Convert *convert = converter(values);
+    for (ptrdiff_t i = first; i < first + n; i++, rows += width) {
+        for (ptrdiff_t j = 0; j < width; j++) rows[j] = __builtin_nanf("");
+        for (ptrdiff_t at = index_at(&starts, i), end = index_at(&starts, i + 1); at < end;) {
+            float run[TILE];
+            const ptrdiff_t length = least(TILE, end - at);
+            convert(run, values->data + at * step, step, length);
+            for (ptrdiff_t k = 0; k < length; k++, at++) {
+                const ptrdiff_t column = index_at(&columns, at);
+                if ((size_t)column < (size_t)width) rows[column] = run[k];
+            }
         }
     }
 }
@@ -163,12 +221,13 @@ static void gather(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
 static void score_tile(const Job *job, ptrdiff_t first, float *space) {
     const Scorer *scorer = job->scorer;
     const ptrdiff_t n = least(TILE, job->n_rows - first), n_margins = scorer->n_margins;
+    const ptrdiff_t n_outputs = scorer->width - scorer->complement;
     float *answers = job->answers + first * scorer->width, *margins = space;
     const float *rows = space + n * n_margins;
-    if (job->ready) {
-        rows = (const float *)job->matrix + first * scorer->n_features;
+    if (job->gather) {
+        job->gather(job, first, n, space + n * n_margins);
     } else {
-        gather(job, first, n, space + n * n_margins);
+        rows = (const float *)job->views->data + first * scorer->n_features;
     }
     if (!job->base) {
         scorer->batch(rows, (size_t)n, answers);
@@ -177,7 +236,7 @@ static void score_tile(const Job *job, ptrdiff_t first, float *space) {
     } else {
         scorer->margins_from(rows, (size_t)n, job->base + first * n_margins, margins);
         for (ptrdiff_t i = 0; i < n; i++) {
-            scorer->transform(margins + i * n_margins, answers + i * (scorer->width - scorer->complement));
+            scorer->transform(margins + i * n_margins, answers + i * n_outputs);
         }
     }
     for (ptrdiff_t i = scorer->complement ? n : 0; i-- > 0;) {
@@ -187,8 +246,8 @@ static void score_tile(const Job *job, ptrdiff_t first, float *space) {
     }
 }
 
-/* Threads start with a call and end with it, so a fork never finds one that it depends on. The
- * caller does not wait for a thread that starts too late to help; the last to leave frees this. */
+/* The caller takes tiles too, and waits for no helper that has not taken one. So a call ends even
+ * if no helper comes, as after a fork. The last member to leave frees this. */
 typedef struct {
     Job job;
     ptrdiff_t n_tiles, next_tile, tiles_done, n_members;
@@ -213,12 +272,33 @@ static void leave(Team *team) {
     }
 }
 
-static void help(void *shared) {
-    Team *team = shared;
-    float *space = malloc(team->space_size);
-    if (space) take_tiles(team, space);
-    free(space);
-    leave(team);
+/* A helper lingers for a moment at one of these posts, since starting another takes as long as
+ * scoring a few tiles. A post is null if free, &waiting, or the team that its helper is to join. */
+static Team *posts[N_POSTS], waiting;
+
+static int swap_post(Team **post, Team *from, Team *to) {
+    return __atomic_compare_exchange_n(post, &from, to, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+static Team *linger(void) {
+    for (Team **post = posts; post < posts + N_POSTS; post++) {
+        if (!swap_post(post, NULL, &waiting)) continue;
+        for (int spin = 0; spin < SPINS; spin++) {
+            if (__atomic_load_n(post, __ATOMIC_RELAXED) != &waiting) break;
+        }
+        Team *team = __atomic_exchange_n(post, NULL, __ATOMIC_ACQ_REL);
+        return team == &waiting ? NULL : team;
+    }
+    return NULL;
+}
+
+static void help(void *first_team) {
+    for (Team *team = first_team; team; team = linger()) {
+        float *space = malloc(team->space_size);
+        if (space) take_tiles(team, space);
+        free(space);
+        leave(team);
+    }
 }
 
 /* Null if there is no memory for a team. A thread that cannot start leaves more for the others. */
@@ -232,6 +312,9 @@ static Team *start_team(const Job *job, ptrdiff_t n_threads) {
     py.PyThread_acquire_lock(finished, 1);
     const ptrdiff_t n_tiles = (job->n_rows + TILE - 1) / TILE;
     *team = (Team){*job, n_tiles, 0, 0, n_threads, finished, space_needed(job) * sizeof(float)};
+    for (int at = 0; at < N_POSTS && n_threads > 1; at++) {
+        n_threads -= swap_post(&posts[at], &waiting, team);
+    }
     while (--n_threads) {
         if (py.PyThread_start_new_thread(help, team) == (unsigned long)-1) leave(team);
     }
@@ -241,7 +324,7 @@ static Team *start_team(const Job *job, ptrdiff_t n_threads) {
 static void finish_with(Team *team, float *space) {
     take_tiles(team, space);
     /* The last tile usually ends sooner than a sleeping thread would wake. */
-    for (int spin = 0; spin < 200000; spin++) {
+    for (int spin = 0; spin < SPINS; spin++) {
         if (__atomic_load_n(&team->tiles_done, __ATOMIC_ACQUIRE) == team->n_tiles) break;
     }
     py.PyThread_acquire_lock(team->finished, 1);
@@ -299,7 +382,8 @@ static Object *new_answers(ptrdiff_t n_rows, ptrdiff_t width) {
         py.Py_DecRef(rows);
         py.Py_DecRef(columns);
     }
-    Object *answers = shape ? py.PyObject_CallFunctionObjArgs(py.empty, shape, py.float32, NULL) : NULL;
+    if (!shape) return NULL;
+    Object *answers = py.PyObject_CallFunctionObjArgs(py.empty, shape, py.float32, NULL);
     py.Py_DecRef(shape);
     return answers;
 }
@@ -334,13 +418,13 @@ static Object *score_matrix(Object *self, Object *const *arguments, ptrdiff_t n_
     const int last = view.n_dimensions - 1;
     int fits = (last == 0 || last == 1) && view.shape[last] == width;
     if (fits) {
+        const ptrdiff_t down = view.strides[0], across = view.strides[last];
+        job.views = &view;
         job.n_rows = last ? view.shape[0] : 1;
-        job.matrix = view.data;
-        job.row_step = last ? view.strides[0] : 0;
-        job.column_step = view.strides[last];
-        job.convert = converter(&view);
-        job.ready = job.convert == from_float && job.column_step == size &&
-                    (job.n_rows == 1 || job.row_step == width * size);
+        if (view.format[0] != 'f' || across != size || (job.n_rows > 1 && down != width * size)) {
+            const int by_columns = job.n_rows > 1 && llabs(down) < llabs(across);
+            job.gather = by_columns ? gather_columns : gather_rows;
+        }
         fits = n_arguments > 1 || job.n_rows <= job.scorer->rows_a_call;
     }
     Object *result = fits ? answer(&job, arguments + 1, n_arguments - 1) : share(py.none);
@@ -348,38 +432,65 @@ static Object *score_matrix(Object *self, Object *const *arguments, ptrdiff_t n_
     return result;
 }
 
-/* score_columns(columns, answers[, base]): the same for a list of one vector for each feature. */
-static Object *score_columns(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {
-    Job job = {.scorer = (const Scorer *)py.PyBytes_AsString(self)};
-    const ptrdiff_t width = job.scorer->n_features;
-    Buffer *views = malloc((size_t)width * sizeof *views);
+static int fit_columns(Job *job) {
+    job->n_rows = job->views[0].shape[0];
+    for (ptrdiff_t j = 0; j < job->scorer->n_features; j++) {
+        if (job->views[j].shape[0] != job->n_rows) return 0;
+    }
+    return 1;
+}
+
+static int fit_sparse(Job *job) {
+    const Buffer *starts = &job->views[0], *columns = &job->views[1], *values = &job->views[2];
+    if (starts->item_size < 4 || columns->item_size < 4) return 0;
+    job->n_rows = starts->shape[0] - 1;
+    for (ptrdiff_t i = 0; i <= job->n_rows; i++) {
+        const ptrdiff_t start = index_at(starts, i);
+        if (start < 0 || start > least(columns->shape[0], values->shape[0])) return 0;
+    }
+    return 1;
+}
+
+/* Like score_matrix, but the rows are a list of vectors, which `fit` checks and counts. */
+static Object *score_vectors(Job job, ptrdiff_t n_vectors, int (*fit)(Job *),
+                             Object *const *arguments, ptrdiff_t n_arguments) {
+    Buffer *views = malloc((size_t)n_vectors * sizeof *views);
     if (!views) return py.PyErr_NoMemory();
     ptrdiff_t n_views = 0;
     int fits = 1;
-    while (fits && n_views < width) {
-        Object *column = py.PyList_GetItem(arguments[0], n_views);
-        Buffer *view = &views[n_views];
-        fits = column && view_numbers(column, view);
-        n_views += fits;
-        fits = fits && view->n_dimensions == 1 && view->shape[0] == views[0].shape[0];
+    while (fits && n_views < n_vectors) {
+        Object *vector = py.PyList_GetItem(arguments[0], n_views);
+        fits = vector && view_numbers(vector, &views[n_views]);
+        if (fits) fits = views[n_views++].n_dimensions == 1;
     }
     py.PyErr_Clear();
-    job.columns = views;
-    job.n_rows = fits ? views[0].shape[0] : 0;
+    job.views = views;
+    fits = fits && fit(&job);
     Object *result = fits ? answer(&job, arguments + 1, n_arguments - 1) : share(py.none);
     while (n_views) py.PyBuffer_Release(&views[--n_views]);
     free(views);
     return result;
 }
 
+static Object *score_columns(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {
+    const Job job = {.scorer = (const Scorer *)py.PyBytes_AsString(self), .gather = gather_columns};
+    return score_vectors(job, job.scorer->n_features, fit_columns, arguments, n_arguments);
+}
+
+static Object *score_sparse(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {
+    const Job job = {.scorer = (const Scorer *)py.PyBytes_AsString(self), .gather = gather_sparse};
+    return score_vectors(job, 3, fit_sparse, arguments, n_arguments);
+}
+
 #ifdef _WIN32
 __declspec(dllexport)
 #endif
-Object *bridge_function(const Python *python, Object *scorer_bytes, int by_columns) {
+Object *bridge_function(const Python *python, Object *scorer_bytes, int which) {
     static const Method methods[] = {
         {"score_matrix", score_matrix, FASTCALL, NULL},
         {"score_columns", score_columns, FASTCALL, NULL},
+        {"score_sparse", score_sparse, FASTCALL, NULL},
     };
     if (!py.none) py = *python;
-    return py.PyCFunction_NewEx(&methods[by_columns], scorer_bytes, NULL);
+    return py.PyCFunction_NewEx(&methods[which], scorer_bytes, NULL);
 }

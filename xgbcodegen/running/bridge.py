@@ -14,6 +14,7 @@ from xgbcodegen.running.libraries import Library
 
 SOURCE = Path(__file__).with_suffix(".c")
 PREFIX = "model"  # of the built model's functions
+TILE = 512  # rows, as in bridge.c
 
 Answer = Literal["margin", "prediction", "both_classes"]
 
@@ -39,7 +40,9 @@ class Native:
 
     score_matrix: Callable[..., Floats | None]
     score_columns: Callable[..., Floats | None]
+    score_sparse: Callable[..., Floats | None]
     width: int
+    threads: int
     rows_a_call: int
 
 
@@ -49,7 +52,7 @@ def connect(
     margin = answer == "margin"
     width = {"margin": model.n_margins, "prediction": model.n_outputs, "both_classes": 2}[answer]
     cost = _nanoseconds_a_row(model)
-    rows_a_call = max(1, _LONGEST_CALL // cost // 512) * 512 * threads
+    rows_a_call = max(1, _LONGEST_CALL // cost // TILE) * TILE * threads
     scorer = (ctypes.c_size_t * 11)(
         built.address(f"{PREFIX}_predict_margin_batch" if margin else f"{PREFIX}_predict_batch"),
         built.address(f"{PREFIX}_predict_margin_batch_from"),
@@ -66,8 +69,8 @@ def connect(
     make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
         ("bridge_function", bridge.functions)
     )
-    by_rows, by_columns = (make(_python(), bytes(scorer), kind) for kind in (0, 1))
-    return Native(by_rows, by_columns, width, rows_a_call)
+    matrix, columns, sparse = (make(_python(), bytes(scorer), which) for which in range(3))
+    return Native(matrix, columns, sparse, width, threads, rows_a_call)
 
 
 def _nanoseconds_a_row(model: Ensemble) -> int:

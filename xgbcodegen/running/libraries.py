@@ -32,8 +32,8 @@ class Library:
     image: bytes  # the file, which a pickle carries so that workers need no compiler
     functions: ctypes.CDLL
 
-    def address(self, name: str) -> int | None:
-        return ctypes.cast(self.functions[name], ctypes.c_void_p).value
+    def address(self, name: str) -> int:
+        return ctypes.cast(self.functions[name], ctypes.c_void_p).value or 0
 
 
 _loaded: dict[tuple[Path, str], Library] = {}

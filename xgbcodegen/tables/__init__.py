@@ -23,6 +23,7 @@ _CELLS_IN_A_BLOCK = 1 << 20
 class Block:
     matrix: Floats
     kept: dict[str, Any]  # Arrow arrays, by the names that the file gives them
+    expected_rows: int  # in the whole file, roughly
 
 
 def read_blocks(
@@ -39,9 +40,9 @@ def read_blocks(
     from xgbcodegen.tables.sources import open_source
 
     n_rows = max(1024, _CELLS_IN_A_BLOCK // max(16, model.n_features + len(keep), output_width))
-    with open_source(model, path, keep) as source:
-        for matrix, kept in source.blocks(n_rows):
-            yield Block(matrix, kept)
+    with open_source(model, path, keep) as source, closing(source.blocks(n_rows)) as blocks:
+        for matrix, kept in blocks:
+            yield Block(matrix, kept, source.expected_rows)
 
 
 def read_matrix(model: Ensemble, path: StrPath) -> Floats:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Feature
+from xgbcodegen.tables.arrays import texts
 
 # What pandas takes for missing, in any letter case, and a database's \N.
 MISSING = (
@@ -24,13 +24,6 @@ class CellError(DataError):
     def __init__(self, cells: Any, faulty: Any, problem: str) -> None:
         self.row = pc.indices_nonzero(faulty)[0].as_py()
         super().__init__(f"{str(cells[self.row].as_py())[:60]!r} {problem}")
-
-
-def texts(*values: str) -> Any:
-    """An Arrow array. `pa.array` would import pandas, which takes longer than most files do."""
-    data = [value.encode() for value in values]
-    ends = np.cumsum([0, *map(len, data)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(data), pa.py_buffer(ends), pa.py_buffer(b"".join(data)))
 
 
 def read_cells(feature: Feature, cells: Any, decimal: str = ".") -> Any:
@@ -58,7 +51,8 @@ def _numbers(feature: Feature, cells: Any, decimal: str) -> Any:
         _reject(
             cells,
             pc.match_substring(text, "."),
-            "has a point, but the file has decimal commas; save it without thousands separators",
+            "has a point, but this file's decimal mark seems to be the comma; save it without "
+            "thousands separators, and with one decimal mark throughout",
         )
         text = pc.replace_substring(text, ",", ".")
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
@@ -87,7 +81,7 @@ def _codes(feature: Feature, cells: Any) -> Any:
     text = pc.utf8_trim_whitespace(cells)
     if feature.categories and isinstance(feature.categories[0], int):
         text = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0*$", r"\1")  # a column with gaps
-    codes = pc.coalesce(codes, pc.index_in(text, names))
+    codes = pc.coalesce(codes, pc.index_in(*(pc.utf8_normalize(t, "NFKD") for t in (text, names))))
     shown = ", ".join(map(repr, feature.categories[:6])) + ", ..." * (len(names) > 6)
     _reject(
         cells,

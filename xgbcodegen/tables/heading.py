@@ -5,7 +5,6 @@ the model's names settles both.
 """
 
 import csv
-import gzip
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,20 +25,15 @@ _LONGEST_CELL = (1 << 31) - 1
 @dataclass(frozen=True)
 class Heading:
     separator: str
-    n_lines: int  # above the first row
+    n_records: int  # above the first row; a record with a quoted line break has several lines
     columns: Columns
 
 
 @dataclass(frozen=True)
 class _Record:
     cells: list[str]
-    start: int  # the number of lines above it
-    stop: int
-
-
-def is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+    number: int  # from 1, counting blank lines too
+    line: int  # on which it starts
 
 
 def find_heading(model: Ensemble, path: Path, keep: Sequence[str]) -> Heading:
@@ -54,16 +48,16 @@ def find_heading(model: Ensemble, path: Path, keep: Sequence[str]) -> Heading:
     if not readings[","]:
         raise DataError("the file is empty")
     names = set(map(fold, model.feature_names))
-    n_named, _, separator, header = max(
+    n_named, _, _, separator, header = max(
         (
-            (len(names.intersection(map(fold, r.cells))), len(r.cells), separator, r)
+            (len(names.intersection(map(fold, r.cells))), -r.line, len(r.cells), separator, r)
             for separator, records in readings.items()
-            for r in records
+            for r in _up_to_first_row(records)
         ),
-        key=lambda found: (found[0], -found[3].start, found[1]),
+        key=lambda found: found[:3],
     )
-    if n_named:
-        return Heading(separator, header.stop, match_columns(model, header.cells, keep))
+    if n_named >= (1 if model.origin.named_features else model.n_features):
+        return Heading(separator, header.number, match_columns(model, header.cells, keep))
     separator = next(
         (s for s, records in readings.items() if records and _splits(records)), _SEPARATORS[-1]
     )
@@ -75,10 +69,18 @@ def line_of(path: Path, heading: Heading, row: int) -> int:
     with _open(path) as file:
         rows = (
             record
-            for record in _records(islice(file, heading.n_lines, None), heading.separator)
+            for record in islice(_records(file, heading.separator), heading.n_records, None)
             if record.cells or len(heading.columns.names) == 1
         )
-        return heading.n_lines + 1 + next((r.start for r in islice(rows, row, None)), row)
+        return next(islice(rows, row, None)).line
+
+
+def _up_to_first_row(records: list[_Record]) -> Iterator[_Record]:
+    """What follows a row of values is no header, or that row would be dropped as a title."""
+    for record in records:
+        yield record
+        if sum(map(_is_value, record.cells)) > max(1, len(record.cells) / 2):
+            return
 
 
 def _heading_by_shape(
@@ -92,7 +94,7 @@ def _heading_by_shape(
         first += 1
     if first and (sum(map(bool, records[first - 1].cells)) > 1 or model.n_features == 1):
         header = records[first - 1]
-        return Heading(separator, header.stop, match_columns(model, header.cells, keep))
+        return Heading(separator, header.number, match_columns(model, header.cells, keep))
     width = len(records[min(first, len(records) - 1)].cells)
     if keep or width != model.n_features or first == len(records):
         raise DataError(
@@ -101,7 +103,7 @@ def _heading_by_shape(
             + "; add a header, and separate cells with commas, semicolons or tabs"
         )
     columns = Columns(model.feature_names, {at: at for at in range(width)}, [])
-    return Heading(separator, records[first - 1].stop if first else 0, columns)
+    return Heading(separator, records[first - 1].number if first else 0, columns)
 
 
 def _numbers_the_columns(model: Ensemble, records: list[_Record]) -> bool:
@@ -112,7 +114,7 @@ def _numbers_the_columns(model: Ensemble, records: list[_Record]) -> bool:
         return False
     if cells == numbers and all(cell.isdigit() for row in records[1:] for cell in row.cells):
         raise DataError(
-            f"line {records[0].start + 1} counts up from 0, so it could be a header or a row; "
+            f"line {records[0].line} counts up from 0, so it could be a header or a row; "
             "give the columns a header of f0, f1, ..."
         )
     return True
@@ -130,14 +132,13 @@ def _is_value(cell: str) -> bool:
 
 def _open(path: Path) -> TextIO:
     """DuckDB checks the encoding of the rows, and names the line."""
-    opener = gzip.open if is_gzip(path) else open
-    return opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="")
+    return path.open(encoding="utf-8-sig", errors="replace", newline="")
 
 
 def _records(lines: Iterator[str], separator: str) -> Iterator[_Record]:
     csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = 0
-    for cells in reader:
-        yield _Record(cells, start, reader.line_num)
-        start = reader.line_num
+    line = 1
+    for number, cells in enumerate(reader, 1):
+        yield _Record(cells, number, line)
+        line = reader.line_num + 1

@@ -2,14 +2,12 @@
 
 import glob
 import re
-import shutil
-import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -20,9 +18,11 @@ import pyarrow.compute as pc
 from xgbcodegen.errors import DataError
 from xgbcodegen.files import StrPath
 from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.tables.arrays import to_numpy
 from xgbcodegen.tables.cells import CellError, read_cells
 from xgbcodegen.tables.columns import Columns, match_columns
-from xgbcodegen.tables.heading import find_heading, is_gzip, line_of
+from xgbcodegen.tables.heading import find_heading, line_of
+from xgbcodegen.tables.staging import Staged, staged
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -38,19 +38,23 @@ _ROWS_SAMPLED = 2048
 class Source:
     """A file whose columns are c0, c1, ... of the SQL table `scan`."""
 
+    expected_rows: int
+
     def __init__(self, model: Ensemble, database: Any, scan: str, columns: Columns) -> None:
         self._model = model
         self._database = database
         self._scan = scan
         self._columns = columns
 
-    def blocks(self, n_rows: int) -> Iterator[tuple[Floats, dict[str, Any]]]:
-        result = self._database.cursor().sql(f"SELECT {self._selection()} FROM {self._scan}")
-        reader = result.to_arrow_reader(n_rows)
+    def blocks(self, n_rows: int) -> Generator[tuple[Floats, dict[str, Any]], None, None]:
+        reader = self._run(f"SELECT {self._selection()} FROM {self._scan}").to_arrow_reader(n_rows)
         passed = 0
-        for batch in reader:
-            yield self._block(batch, passed)
-            passed += len(batch)
+        with ThreadPoolExecutor(1) as pool:  # DuckDB reads the next block while this one is used
+            ahead = pool.submit(next, reader, None)
+            while (batch := ahead.result()) is not None:
+                ahead = pool.submit(next, reader, None)
+                yield self._block(batch, passed)
+                passed += len(batch)
         if not passed:
             nothing = [pa.nulls(0, field.type) for field in reader.schema]
             yield self._block(pa.record_batch(nothing, reader.schema), 0)
@@ -67,10 +71,8 @@ class Source:
             except CellError as fault:
                 faults.append((fault.row, at, str(fault)))
                 continue
-            if numbers.null_count:
-                numbers = pc.coalesce(numbers.cast(pa.float64(), safe=False), _nans(len(batch)))
             with np.errstate(over="ignore"):
-                by_feature[feature] = np.from_dlpack(numbers)
+                by_feature[feature] = to_numpy(numbers)
         if faults:
             row, at, problem = min(faults)
             name = self._columns.names[at]
@@ -85,32 +87,41 @@ class Source:
         return f"row {row}"
 
     def _ask(self, query: str) -> Any:
-        return self._database.cursor().execute(query).fetchone()
+        return next(iter(self._run(query).fetchall()), None)
+
+    def _run(self, query: str) -> Any:
+        """On a cursor of its own, so that a question does not end the reading of the rows."""
+        cursor = self._database.cursor()
+        cursor.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        return cursor.sql(query)
 
 
 class _Parquet(Source):
-    def __init__(self, model: Ensemble, database: Any, path: Path, keep: Sequence[str]) -> None:
+    def __init__(self, model: Ensemble, database: Any, file: Staged, keep: Sequence[str]) -> None:
         import pyarrow.parquet
 
-        with path.open("rb") as file:  # DuckDB would rename columns that differ only in case
-            names = pyarrow.parquet.read_schema(file).names
+        path = file.path
+        with path.open("rb") as stream:
+            footer = pyarrow.parquet.ParquetFile(stream)
+            self.expected_rows = footer.metadata.num_rows
+            names = footer.schema_arrow.names  # DuckDB renames those that differ only in case
         aliases = ", ".join(f"c{at}" for at in range(len(names)))
         scan = f"read_parquet({_file_literal(path)}, hive_partitioning = false) AS file({aliases})"
         super().__init__(model, database, scan, match_columns(model, names, keep))
 
 
 class _Csv(Source):
-    def __init__(self, model: Ensemble, database: Any, path: Path, keep: Sequence[str]) -> None:
-        self._path = path
+    def __init__(self, model: Ensemble, database: Any, file: Staged, keep: Sequence[str]) -> None:
+        self._path = path = file.path
         self._heading = heading = find_heading(model, path, keep)
+        self.expected_rows = max(0, file.n_lines - heading.n_records)
         self._all = [f"c{at}" for at in range(len(heading.columns.names))]
         self._is_whole = cache(self._ask_if_whole)
         scan = f"""read_csv(
             {_file_literal(path)}, auto_detect = false, header = false, hive_partitioning = false,
-            skip = {heading.n_lines}, sep = '{heading.separator}', quote = '"', escape = '"',
+            skip = {heading.n_records}, sep = '{heading.separator}', quote = '"', escape = '"',
             columns = {dict.fromkeys(self._all, "VARCHAR")}, buffer_size = 4000000,
-            allow_quoted_nulls = {len(self._all) > 1},
-            compression = '{"gzip" if is_gzip(path) else "none"}')"""
+            allow_quoted_nulls = {len(self._all) > 1}, compression = 'none')"""
         super().__init__(model, database, scan, heading.columns)
 
     @property
@@ -122,7 +133,7 @@ class _Csv(Source):
 
     def _block(self, batch: Any, first_row: int) -> tuple[Floats, dict[str, Any]]:
         matrix, kept = super()._block(batch, first_row)
-        empty = np.flatnonzero(np.from_dlpack(batch["empty"]))
+        empty = np.flatnonzero(to_numpy(batch["empty"]))
         if not len(empty) or self._scores_empty_rows(first_row + int(empty[0])):
             return matrix, kept
         filled = pc.invert(batch["empty"].cast(pa.bool_()))
@@ -192,43 +203,22 @@ class _Csv(Source):
 @contextmanager
 def open_source(model: Ensemble, path: StrPath, keep: Sequence[str]) -> Iterator[Source]:
     """Whatever goes wrong while the source is open becomes a `DataError` that names the file."""
-    with ExitStack() as stack:
-        local = _seekable(path, stack)
-        with local.open("rb") as file:
-            kind = _Parquet if file.read(4) == b"PAR1" else _Csv
-        database = stack.enter_context(duckdb.connect(config=_SETTINGS))
-        database.execute("SET enable_progress_bar = false")
-        try:
-            yield kind(model, database, local, keep)
-        except DataError as error:
-            raise DataError(f"{path}: {error}") from None
-        except (duckdb.Error, pa.ArrowException, OSError, EOFError, zlib.error) as error:
-            raise DataError(f"{path}: {_explained(str(error))}") from None
+    try:
+        with staged(path) as file, duckdb.connect(config=_SETTINGS) as database:
+            yield (_Parquet if file.is_parquet else _Csv)(model, database, file, keep)
+    except DataError as error:
+        raise DataError(f"{_shown(path)}: {error}") from None
+    except (duckdb.Error, pa.ArrowException, OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise DataError(f"{_shown(path)}: {_explained(cause)}") from None
 
 
-def _seekable(path: StrPath, stack: ExitStack) -> Path:
-    """The file by its absolute path, which cannot be a URL, or else a copy of what it gives."""
-    local = Path(path).absolute()
-    piped = path == "-"
-    if not piped and local.is_file() and str(local).isprintable() and "\\" not in local.as_posix():
-        return local
-    local = Path(stack.enter_context(TemporaryDirectory()), "rows")
-    with (
-        nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as stream,
-        local.open("wb") as copy,
-    ):
-        shutil.copyfileobj(stream, copy)
-    return local
+def _shown(path: StrPath) -> str:
+    return "standard input" if path == "-" else repr(str(path))[1:-1]
 
 
 def _file_literal(path: Path) -> str:
     return "'" + glob.escape(str(path)).replace("'", "''") + "'"
-
-
-def _nans(length: int) -> Any:
-    return pa.Array.from_buffers(
-        pa.float64(), length, [None, pa.py_buffer(np.full(length, np.nan))]
-    )
 
 
 def _explained(message: str) -> str:
