@@ -257,3 +257,17 @@ def test_loading_and_scoring_import_no_other_library():
     loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
     rare = {f"xgbcodegen.readers.{name}" for name in ("legacy", "dumps", "objects", "unpickling")}
     assert not set(loaded) & {"pandas", "polars", "pyarrow", "scipy", "xgboost", *rare}
+
+
+def test_reordered_categories_that_are_not_ascii_are_recoded_or_refused():
+    """XGBoost 3.1 to 3.3 save such names damaged."""
+    frame = pd.DataFrame({"city": pd.Categorical(["köln", "서울", "oslo"] * 9)})
+    regressor = xgb.XGBRegressor(n_estimators=2, enable_categorical=True).fit(frame, [0, 5, 9] * 9)
+    model, expected = xgbcodegen.load(regressor), regressor.predict(frame)
+    assert_same_bits(model.predict(frame), expected)
+    frame["city"] = frame["city"].cat.reorder_categories(["서울", "oslo", "köln"])
+    if model.origin.release < (3, 4):
+        with pytest.raises(DataError, match="not the training categories in their order"):
+            model.predict(frame)
+    else:
+        assert_same_bits(model.predict(frame), expected)

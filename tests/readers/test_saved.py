@@ -160,7 +160,7 @@ def test_category_names_that_old_releases_garbled_are_dropped():
     garbled = load(model)
     assert sound.features[0].categories
     assert (garbled.features[0].categorical, garbled.features[0].categories) == (True, None)
-    assert "category names" in garbled.origin.caveats[0]
+    assert "category names" in garbled.origin.notes[0]
 
 
 @pytest.mark.parametrize(

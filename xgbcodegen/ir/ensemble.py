@@ -54,6 +54,8 @@ class Feature:
     name: str
     categorical: bool = False
     categories: tuple[str, ...] | tuple[int, ...] | None = None  # names by code, if stored
+    # What is left of names that XGBoost 3.1 to 3.3 cut off: each one's length, and their bytes.
+    damaged_names: tuple[tuple[int, ...], bytes] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,7 +220,7 @@ class Ensemble:
             raise ModelError("the base score does not give a number under this objective")
         if self.n_margins == 1 and self.transform in (Transform.SOFTMAX, Transform.ARGMAX):
             raise ModelError("a multi-class objective needs at least two classes; this has one")
-        stray = (forest.output < 0) | (forest.output + forest.leaf_width > self.n_margins)
+        stray = (forest.output < 0) | (forest.output > self.n_margins - forest.leaf_width)
         if stray.any() or forest.leaf_width not in (1, self.n_margins):
             raise ModelError(
                 f"tree {np.argmax(stray)} does not fit the model's {self.n_margins} outputs"

@@ -1,7 +1,7 @@
 """A model's features: their names, and the names of their categories."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -13,8 +13,6 @@ from xgbcodegen.errors import ModelError, OptionError
 from xgbcodegen.ir import Feature, Forest
 from xgbcodegen.readers.document import Section
 from xgbcodegen.readers.text import decode, excerpt
-
-Categories = tuple[str, ...] | tuple[int, ...] | None
 
 _MAP_LINE = re.compile(r"(\d+)\s+(\S.*?)\s(?:q|float|int|i|c)", re.IGNORECASE)
 _LIKE_A_MAP_LINE = re.compile(
@@ -31,7 +29,7 @@ def make_features(
     names: Sequence[str],
     forest: Forest | None,
     types: Sequence[str] = (),
-    categories: Sequence[Categories] = (),
+    categories: Sequence[Mapping[str, Any]] = (),
 ) -> list[Feature]:
     for what, entries in (("feature types", types), ("lists of categories", categories)):
         if entries and len(entries) != len(names):
@@ -44,9 +42,8 @@ def make_features(
         categorical.update(forest.feature[forest.category_set >= 0].tolist())
     for column in categorical:
         if column < len(names):  # the IR reports one that is out of range
-            features[column] = Feature(
-                names[column], True, categories[column] if categories else None
-            )
+            stored = categories[column] if categories else {}
+            features[column] = Feature(names[column], categorical=True, **stored)
     return features
 
 
@@ -88,36 +85,40 @@ def check_count(names: Sequence[str], n_features: int) -> None:
         )
 
 
-def stored_categories(cats: Section, *, ascii_only: bool) -> tuple[list[Categories], list[int]]:
-    """Each feature's category names, and the features whose names cannot be trusted."""
-    names: list[Categories] = []
-    garbled = []
+def stored_categories(cats: Section, *, ascii_only: bool) -> list[dict[str, Any]]:
+    """For each feature, the fields of `Feature` that the file gives for its category names."""
+    found: list[dict[str, Any]] = []
     for column, entry in enumerate(cats.array("enc", optional=True)):
         encoding = Section(entry, cats.path(f"enc[{column}]"))
         if not len(encoding.array("values")):
-            names.append(None)
-            continue
-        found = _strings(encoding, ascii_only) if "offsets" in encoding else _integers(encoding)
-        if not found or len(set(found)) < len(found):
-            found = None
-            garbled.append(column)
-        names.append(found)
-    return names, garbled
+            found.append({})
+        elif "offsets" in encoding:
+            found.append(_strings(encoding, ascii_only))
+        else:
+            found.append({"categories": _distinct(_integers(encoding), encoding)})
+    return found
 
 
-def _strings(encoding: Section, ascii_only: bool) -> Categories:
+def _strings(encoding: Section, ascii_only: bool) -> dict[str, Any]:
     data = encoding.integers("values").astype(np.uint8).tobytes()
     offsets = encoding.integers("offsets")
     if offsets[:1].tolist() != [0] or offsets[-1] != len(data) or (np.diff(offsets) < 0).any():
         raise ModelError(f"{encoding.path('offsets')} does not divide up the category names")
     try:
         pieces = [data[start:stop] for start, stop in pairwise(offsets.tolist())]
-        return tuple(piece.decode("ascii" if ascii_only else "utf-8") for piece in pieces)
+        names = tuple(piece.decode("ascii" if ascii_only else "utf-8") for piece in pieces)
     except UnicodeDecodeError:
-        return None
+        return {"damaged_names": (tuple(np.diff(offsets).tolist()), data)}
+    return {"categories": _distinct(names, encoding)}
 
 
-def _integers(encoding: Section) -> Categories:
+def _distinct(names: tuple[Any, ...], encoding: Section) -> tuple[Any, ...]:
+    if len(set(names)) < len(names):
+        raise ModelError(f"{encoding.path('values')} names a category twice")
+    return names
+
+
+def _integers(encoding: Section) -> tuple[int, ...]:
     values = encoding.integers("values").tolist()
     bits = _UNSIGNED_BITS.get(encoding.count("type", 0))
     return tuple(value % (1 << bits) for value in values) if bits else tuple(values)

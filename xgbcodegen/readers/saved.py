@@ -101,11 +101,18 @@ class _Reader:
         if names and len(names) != learner.n_features:
             raise ModelError(f"the model has {learner.n_features} features, but {len(names)} names")
         names = names or default_names(learner.n_features or 0)
-        types, categories = self._root.texts("feature_types"), self._categories(names)
-        features = make_features(names, forest, types, categories)
+        cats = self._model.section("cats", optional=True)
+        categories = stored_categories(cats, ascii_only=learner.before(3, 4))
+        features = make_features(names, forest, self._root.texts("feature_types"), categories)
+        notes = [
+            f"{feature.name!r} takes codes, since XGBoost 3.1 to 3.3 damaged category names that "
+            "are not ASCII."
+            for feature in features
+            if feature.damaged_names
+        ]
         self._note_lost_facts()
         model = learner.build(
-            features, body, round_starts, caveats=self._caveats, notes=(), **self._facts
+            features, body, round_starts, caveats=self._caveats, notes=notes, **self._facts
         )
         return self.owner.apply(model, before_multilabel=learner.before(1, 6))
 
@@ -187,17 +194,6 @@ class _Reader:
         best = self._attributes.count("best_iteration")
         # From 1.4 to 1.7, training set it to the last round when there was no early stopping.
         return None if best == n_rounds - 1 and "best_score" not in self._attributes else best
-
-    def _categories(self, names: Sequence[str]) -> list[Any]:
-        cats = self._model.section("cats", optional=True)
-        categories, garbled = stored_categories(cats, ascii_only=self._learner.before(3, 4))
-        if garbled and len(categories) == len(names):
-            self._caveats.append(
-                f"The category names of {', '.join(repr(names[column]) for column in garbled)} "
-                "are damaged, as XGBoost 3.1 to 3.3 saved any that are not ASCII. Give codes, or "
-                "categories in their training order."
-            )
-        return categories
 
     def _note_lost_facts(self) -> None:
         learner = self._learner

@@ -155,6 +155,7 @@ class Column:
         if not self._codes:
             if self._used and not self._feature.categorical:
                 raise self._wrong_type("categories or text")
+            self._check_training_order(names)
             return np.where(codes < 0, np.nan, codes)
         table = [
             np.nan if name is None else self._codes.get(category_text(name), -1) for name in names
@@ -163,6 +164,17 @@ class Column:
         if -1 in table and (unknown := recoded == -1).any():
             self._refuse_name(names[codes[np.argmax(unknown)]])
         return recoded
+
+    def _check_training_order(self, names: Sequence[Any]) -> None:
+        """Damaged names cannot recode a column, but they can tell that it needs recoding."""
+        if self._used and self._feature.damaged_names:
+            lengths, start = self._feature.damaged_names
+            texts = list(map(str, names))
+            if tuple(map(len, texts)) != lengths or not "".join(texts).encode().startswith(start):
+                raise self._error(
+                    "has category names that its XGBoost release saved damaged, and these are not "
+                    "the training categories in their order; give those, or the codes"
+                )
 
     def _check_plain_numbers(self) -> None:
         if self._used and has_integer_names(self._feature):
