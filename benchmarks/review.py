@@ -17,7 +17,7 @@ import xgboost as xgb
 import xgbcodegen
 from benchmarks.workloads import WORKLOADS, Workload
 
-REPEATS = 3
+REPEATS = 5
 SHAP_ROWS = 200
 
 

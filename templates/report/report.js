@@ -12,29 +12,25 @@ function add(parent, tag, className, text) {
   return element;
 }
 
-async function readData() {
-  const text = byId("data").textContent.trim();
-  if (text.startsWith("{")) return JSON.parse(text);
-  const letters = atob(text);
-  const bytes = new Uint8Array(letters.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// Nodes are in pre-order: the subtree of n is n to n + size[n], and its left child is n + 1.
-function browse({ names, trees, nodes, answers }) {
+// A tree's nodes are in pre-order: the subtree of n is n to n + size[n], and its left child is n + 1.
+function browse({ names, trees, answers }) {
   const picture = byId("picture"), code = byId("code"), list = byId("tree-list");
-  let current, wanted = new Set(), open = new Set(), chosen = -1, lines = [];
+  let current, nodes, wanted = new Set(), open = new Set(), chosen = -1, lines = [];
 
   const isLeaf = (node) => nodes.size[node] === 1;
   const children = (node) => [node + 1, node + 1 + nodes.size[node + 1]];
   const holds = (node, other) => node <= other && other < node + nodes.size[node];
-  const nodesOf = (tree) => Array.from({ length: nodes.size[tree.root] }, (_, at) => tree.root + at);
+  const allNodes = () => [...nodes.id.keys()];
   const matches = (node) => wanted.has(nodes.feature[node]);
 
   function pathTo(target) {
     const path = [];
-    for (let node = current.root; node !== target; node = children(node).find((child) => holds(child, target))) {
+    for (let node = 0; node !== target; node = children(node).find((child) => holds(child, target))) {
       path.push(node);
     }
     return path;
@@ -42,7 +38,7 @@ function browse({ names, trees, nodes, answers }) {
 
   function drawNode(parent, node, peak) {
     const branch = add(parent, "div", "branch");
-    if (node !== current.root) add(branch, "span", "answer", answers[nodes.answer[node]]);
+    if (node !== 0) add(branch, "span", "answer", answers[nodes.answer[node]]);
     const box = add(branch, "button", isLeaf(node) ? "node leaf" : "node split");
     box.dataset.node = node;
     box.title = add(box, "span", "label", nodes.label[node]).textContent;
@@ -62,9 +58,9 @@ function browse({ names, trees, nodes, answers }) {
   }
 
   function draw() {
-    const peak = nodesOf(current).reduce((most, node) => Math.max(most, Math.abs(nodes.label[node]) || 0), 1e-30);
+    const peak = allNodes().reduce((most, node) => Math.max(most, Math.abs(nodes.label[node]) || 0), 1e-30);
     const drawing = document.createDocumentFragment();
-    const pending = [[drawing, current.root]];
+    const pending = [[drawing, 0]];
     for (const [parent, node] of pending) {
       const below = drawNode(parent, node, peak);
       if (below) pending.push(...children(node).map((child) => [below, child]));
@@ -81,26 +77,29 @@ function browse({ names, trees, nodes, answers }) {
     pane.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
   }
 
-  function show(tree) {
+  async function show(tree) {
     current = tree;
+    list.value = tree.number;
+    const body = typeof tree.body === "string" ? await unpack(tree.body) : tree.body;
+    if (tree !== current) return; // another was chosen meanwhile
+    nodes = body;
     chosen = -1;
     open = new Set();
-    let level = [tree.root];
+    let level = [0];
     for (let count = 1, depth = 0; depth < OPEN_LEVELS; depth++, level = level.flatMap(children)) {
       level = level.filter((node) => !isLeaf(node));
       count += 2 * level.length;
       if (count > OPEN_NODES) break;
       level.forEach((node) => open.add(node));
     }
-    const found = nodesOf(tree).filter(matches);
+    const found = allNodes().filter(matches);
     found.flatMap(pathTo).forEach((node) => open.add(node));
     byId("tree-title").textContent = tree.title;
-    list.value = tree.number;
     draw();
     picture.scrollLeft = code.scrollTop = 0;
     centre(picture, picture.querySelector(".match") ?? picture.querySelector(".node"));
     code.replaceChildren();
-    lines = tree.code.trimEnd().split("\n").map((line) => add(code, "span", "line", `${line}\n`));
+    lines = body.code.split("\n").map((line) => add(code, "span", "line", `${line}\n`));
   }
 
   function choose(leaf) {
@@ -113,10 +112,10 @@ function browse({ names, trees, nodes, answers }) {
 
   function search() {
     const query = byId("search").value.toLowerCase();
-    const where = (test) => names.flatMap((name, at) => (query && name && test(name.toLowerCase()) ? [at] : []));
+    const where = (test) => names.filter(([, name]) => query && test(name.toLowerCase())).map(([column]) => column);
     const exact = where((name) => name === query);
     wanted = new Set(exact.length ? exact : where((name) => name.includes(query.trim())));
-    const found = query ? trees.filter((tree) => nodesOf(tree).some(matches)) : trees;
+    const found = query ? trees.filter((tree) => tree.features.some((column) => wanted.has(column))) : trees;
     const options = document.createDocumentFragment();
     for (const tree of found) options.append(new Option(tree.name, tree.number));
     list.replaceChildren(options);
@@ -142,7 +141,7 @@ function browse({ names, trees, nodes, answers }) {
     redrawn.focus({ preventScroll: true });
   });
   byId("unfold").addEventListener("click", () => {
-    open = new Set(nodesOf(current));
+    open = new Set(allNodes());
     draw();
     centre(picture, picture.querySelector(".node"));
   });
@@ -150,9 +149,9 @@ function browse({ names, trees, nodes, answers }) {
   byId("previous").addEventListener("click", () => step(-1));
   byId("next").addEventListener("click", () => step(1));
   list.addEventListener("change", () => step(0));
-  for (const name of names.filter(Boolean)) byId("names").append(new Option(name, name));
+  for (const [, name] of names) byId("names").append(new Option(name, name));
   current = trees[0];
   search();
 }
 
-readData().then(browse);
+browse(JSON.parse(byId("data").textContent));

@@ -56,6 +56,16 @@ def test_trees_line_up(new, fates):
     assert not difference.identical
 
 
+@pytest.mark.parametrize("names", [["z", "unused", "a", "spare"], ["f0", "f1", "f2", "f3"]])
+def test_a_dump_says_nothing_of_unused_features_or_their_order(names):
+    booster = handmade.booster([(2, 1.5, 0.0, (0, 2.5, 3.0, 4.0))], names=names)
+    settings = {"objective": "reg:squarederror", "base_score": 0.5}
+    assert xgbcodegen.diff(booster, booster.get_dump(), **settings).identical
+    assert xgbcodegen.diff(booster.get_dump(), booster, **settings).identical
+    with pytest.raises(xgbcodegen.OptionError, match="only for a dump"):
+        xgbcodegen.diff(booster, booster, **settings)
+
+
 def test_continued_training_only_appends():
     made = trained("softprob")
     trees = xgbcodegen.diff(made.booster[:4], made.booster).trees

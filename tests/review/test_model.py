@@ -58,7 +58,7 @@ def test_classes_are_the_classifiers(kind):
 @pytest.mark.parametrize("kind", KINDS_WITH_TREES)
 def test_rounds_are_xgboosts_slices(kind):
     made = trained(kind)
-    for index in (0, 1, slice(1, None), slice(None, 2)):
+    for index in (0, 1, slice(1, made.model.n_rounds), slice(None, 2)):
         ours, theirs = made.model.rounds[index], made.booster[index]
         assert_same_bits(ours.predict_margin(made.rows), predict(theirs, made, output_margin=True))
         leaves = predict(theirs, made, pred_leaf=True)

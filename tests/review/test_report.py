@@ -90,13 +90,15 @@ def test_a_tree_is_drawn_beside_its_generated_code(open_report):
 
 def test_a_thousand_trees_are_searched_without_being_drawn(open_report, tmp_path):
     trees = [(3 * (at % 100 == 7), at, handmade.chain(15), at / 7) for at in range(1000)]
-    page = open_report(handmade.saved(trees, names=["age", "b", "c", "Wage"]))
-    assert (tmp_path / "report.html").stat().st_size < 500_000
+    saved = handmade.saved(trees, names=["age", "b", "c", "Wage"])
+    page = open_report(saved)
+    assert (tmp_path / "report.html").stat().st_size < len(saved)
     assert page.locator("#picture .node").count() < 30
     page.fill("#search", "wa")
     assert page.text_content("#count") == "10 of 1,000 trees"
     page.click("#next")
-    assert page.text_content("#tree-title").startswith("tree 107 ")
+    page.wait_for_selector("#tree-title:has-text('tree 107 ')")
+    assert page.text_content("#picture .match .label") == "Wage < 107"
     page.fill("#search", "nothing")
     assert page.text_content("#count") == "0 of 1,000 trees"
 

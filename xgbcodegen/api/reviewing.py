@@ -15,6 +15,7 @@ from xgbcodegen.errors import DataError, OptionError
 from xgbcodegen.files import StrPath, replacing
 from xgbcodegen.ir import Ensemble, Floats
 from xgbcodegen.model import Model, Tree
+from xgbcodegen.readers.options import DUMP_OPTIONS, NotADumpError
 from xgbcodegen.review.difference import Difference, side_by_side
 from xgbcodegen.review.explanation import Explanation
 from xgbcodegen.review.summary import Excerpt, Summary
@@ -58,8 +59,11 @@ def explain(
 
 
 def diff(old: Any, new: Any, data: Any = None, **options: Any) -> Difference:
-    """What `new` changes, and with `data` how predictions move. The options apply to both."""
-    return _difference(load(old, **options), load(new, **options), data)
+    """What `new` changes, and with `data` how predictions move.
+
+    The options apply to both models, and those for a dump to whichever is one.
+    """
+    return _difference(*_load_both(old, new, options), data)
 
 
 def report(
@@ -73,8 +77,11 @@ def report(
 def report_text(model: Any, against: Any, data: Any, **options: Any) -> str:
     from xgbcodegen.review.report import render_report
 
-    loaded = load(model, **options)
-    difference = None if against is None else _difference(load(against, **options), loaded, data)
+    if against is None:
+        loaded, difference = load(model, **options), None
+    else:
+        old, loaded = _load_both(against, model, options)
+        difference = _difference(old, loaded, data)
     return render_report(
         loaded,
         title=_name(model, "Model"),
@@ -98,6 +105,18 @@ def _place(model: Model, noun: str, number: int, first: int, count: int) -> int:
         model.n_rounds < model.origin.total_rounds
     )
     raise OptionError(f"there is no {noun} {number}; {held}{hint}")
+
+
+def _load_both(old: Any, new: Any, options: dict[str, Any]) -> tuple[Model, Model]:
+    general = {name: value for name, value in options.items() if name not in DUMP_OPTIONS}
+    try:
+        before = load(old, **options)
+    except NotADumpError:
+        return load(old, **general), load(new, **options)
+    try:
+        return before, load(new, **options)
+    except NotADumpError:
+        return before, load(new, **general)
 
 
 def _difference(old: Model, new: Model, data: Any) -> Difference:

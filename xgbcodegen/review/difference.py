@@ -66,7 +66,7 @@ class Difference(Review):
         self.notes = list(_notes(old, new))
         self._old, self._new = old, new = side_by_side(old, new)
         self.settings = dict(_settings(old, new))
-        self.features = ListChange.between(old.feature_names, new.feature_names)
+        self.features = ListChange.between(_columns(old, new), _columns(new, old))
         place = {name: column for column, name in enumerate(new.feature_names)}
         columns = [place.get(name, -1) for name in old.feature_names]
         self.categories = {
@@ -215,13 +215,24 @@ def _borrowing(model: Ensemble, other: Ensemble) -> Ensemble:
     labels = other.classifier and other.classifier.labels
     if classifier and not classifier.labels and labels and len(labels) == model.n_probabilities:
         classifier = replace(classifier, labels=labels)
+    if (tuple(features), classifier) == (model.features, model.classifier):
+        return model  # with all that it has already worked out
     return replace(model, features=tuple(features), origin=origin, classifier=classifier)
+
+
+def _columns(model: Ensemble, other: Ensemble) -> Sequence[str]:
+    """A dump is taken to have the other model's columns, and any more that it uses."""
+    if model.origin.inferred_columns and not other.origin.inferred_columns:
+        return list(dict.fromkeys([*other.feature_names, *model.feature_names]))
+    return model.feature_names
 
 
 def _notes(old: Ensemble, new: Ensemble) -> Iterator[str]:
     for side, model, other in (("old", old, new), ("new", new, old)):
         if other.origin.named_features and not model.origin.named_features:
             yield f"The {side} model has no feature names, so features are matched by position."
+        if model.origin.inferred_columns:
+            yield f"The {side} model is a dump, which hides unused features and the column order."
         stored = [any(feature.categories for feature in m.features) for m in (model, other)]
         if model.set_features and stored == [False, True]:
             yield f"The {side} model has no category names, so categories are matched by code."

@@ -75,7 +75,7 @@ def _node_facts(old: Ensemble, new: Ensemble, columns: Sequence[int]) -> tuple[I
 
 def _recoding(old: Feature, new: Feature) -> dict[int, int]:
     """The old codes whose names have another code now. A dropped name gets a negative one."""
-    now: dict[str | int, int] = {name: code for code, name in enumerate(new.categories or ())}
+    now: dict[object, int] = {name: code for code, name in enumerate(new.categories or ())}
     codes = (now.get(name, ~code) for code, name in enumerate(old.categories or ()))
     return {was: code for was, code in enumerate(codes) if now and was != code}
 

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from xgbcodegen.review.document import Record, fill, strict_json
 from xgbcodegen.review.findings import Findings
 from xgbcodegen.review.usage import usage_blocks
 
-_LARGEST_PLAIN_DATA = 1 << 20  # characters; more is compressed, to keep the file fit to attach
+_MOST_PLAIN_NODES = 10_000  # larger models are compressed tree by tree, to stay fit to attach
 
 
 def render_report(
@@ -44,7 +45,7 @@ def render_report(
         findings=findings.blocks(),
         difference=difference and difference.blocks(),
         usage=None if rows is None else usage_blocks(model, rows),
-        data=_packed(_browser_data(model)) if model.forest.n_trees else None,
+        data=_browser_data(model) if model.forest.n_trees else None,
         style=style,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -65,10 +66,10 @@ def _tiles(model: Ensemble, findings: Findings) -> Iterator[tuple[str, str, str]
             yield "Tiny leaves", f"{findings.n_tiny_leaves:,}", "findings"
 
 
-def _browser_data(model: Ensemble) -> Record:
-    """What report.js draws from. Each node column is in the forest's order."""
+def _browser_data(model: Ensemble) -> str:
+    """What report.js draws from, as JSON that cannot end the script element that holds it."""
     forest, nodes = model.forest, np.arange(model.forest.n_nodes)
-    columns = {
+    columns: dict[str, list[Any]] = {
         "id": forest.node_id.tolist(),
         "size": forest.size.tolist(),
         "feature": forest.feature.tolist(),
@@ -76,33 +77,27 @@ def _browser_data(model: Ensemble) -> Record:
         "answer": wording.answers(model, nodes).tolist(),
         "detail": trees.statistics(forest),
     }
-    used = set(model.used_features)
     python = Scorer.of(model, find_language("python"))
     functions = vars(environment("python").get_template("python/tree.py.jinja").module)["functions"]
-    return {
-        "names": [
-            printable(name) if at in used else None for at, name in enumerate(model.feature_names)
-        ],
-        "answers": wording.ANSWERS,
-        "nodes": columns,
-        "trees": [
+    records = []
+    for tree, (code, title) in enumerate(zip(python.trees, trees.titles(model), strict=True)):
+        own = slice(forest.starts[tree], forest.starts[tree + 1])
+        body: Record = {key: column[own] for key, column in columns.items()}
+        body["code"] = functions(code, python.vector_leaves).strip()
+        records.append(
             {
                 "number": code.number,
-                "root": int(forest.starts[tree]),
                 "name": trees.name(model, tree),
                 "title": title,
-                "code": functions(code, python.vector_leaves).strip(),
+                "features": sorted(set(body["feature"]) - {-1}),
+                "body": _packed(body) if forest.n_nodes > _MOST_PLAIN_NODES else body,
             }
-            for tree, (code, title) in enumerate(
-                zip(python.trees, trees.titles(model), strict=True)
-            )
-        ],
-    }
+        )
+    names = [(column, printable(model.feature_names[column])) for column in model.used_features]
+    data = {"names": names, "answers": wording.ANSWERS, "trees": records}
+    return strict_json(data).replace("<", "\\u003c")
 
 
-def _packed(data: Record) -> str:
-    """Text that cannot end the script element that holds it."""
-    text = strict_json(data)
-    if len(text) <= _LARGEST_PLAIN_DATA:
-        return text.replace("<", "\\u003c")
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
+def _packed(body: Record) -> str:
+    compressed = gzip.compress(strict_json(body).encode(), compresslevel=3, mtime=0)
+    return base64.b64encode(compressed).decode()
