@@ -101,6 +101,19 @@ def test_the_planner_keeps_one_copy_of_each_tree(session, kind):
     assert str(plan).count("4321.5") == 1
 
 
+@pytest.mark.parametrize("session", ["postgres"], indirect=True)
+def test_postgres_can_share_the_rows_among_workers(session):
+    session.engine.fetch("CREATE TABLE many AS SELECT generate_series(1, 1000) AS a")
+    text = session.query(handmade.model([(0, 0.5, 1.0, 2.0)]), "many")
+    session.engine.fetch(
+        "BEGIN; SET LOCAL max_parallel_workers_per_gather = 2; SET LOCAL parallel_setup_cost = 0; "
+        "SET LOCAL parallel_tuple_cost = 0; SET LOCAL min_parallel_table_scan_size = 0"
+    )
+    top, *_ = session.engine.fetch(f"EXPLAIN {text}")
+    session.engine.fetch("ROLLBACK")
+    assert top[0].startswith("Gather")
+
+
 @pytest.mark.parametrize(("dialect", "limit"), [("sqlite", "2,000"), ("postgres", "1,664")])
 def test_too_many_columns_are_refused(dialect, limit):
     model = wide(2000, 1, booster="gblinear").model

@@ -40,6 +40,7 @@ class Dialect:
     ranked_separator: str = ", "
     addend: str = "{0}"  # a leaf as the type that sums have
     members: str = "({0})"  # what follows IN
+    floor: str = "floor({0})"
     greatest: str = "greatest"
     least: str = "least"
     fence: str = ""  # keeps the planner from copying a step's expressions into the next
