@@ -31,8 +31,5 @@ def verify(
     if path and not path.is_file():
         raise OptionError(f"there is no file {path} to verify")
     scorer = choose_scorer(model, lang, path, options)
-    if isinstance(data, str | os.PathLike):
-        rows = read_matrix(scorer.model, data)
-    else:
-        rows = None if data is None else as_matrix(scorer.model, data)
-    return verify_scorer(scorer, rows, path)
+    read = read_matrix if isinstance(data, str | os.PathLike) else as_matrix
+    return verify_scorer(scorer, None if data is None else read(scorer.model, data), path)

@@ -3,6 +3,7 @@
 Exit status: 0 done, 1 a check found a difference, 2 bad input or usage.
 """
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -47,3 +48,4 @@ def main() -> None:
     MODEL is a file that XGBoost saved (JSON, UBJSON or the old binary format), a pickle of a
     Booster or estimator, or a dump of its trees.
     """
+    gc.set_threshold(200_000)  # by default, it walks a parsed model's long lists again and again

@@ -128,4 +128,5 @@ def _ulps(model: Ensemble, actual: Floats, expected: Floats) -> Doubles:
     if model.transform is Transform.EXPECTILE:  # a sum, which is only as exact as its terms
         size = np.maximum.accumulate(size, axis=1)
     ulps = np.abs(actual.astype(np.float64) - expected) / np.spacing(size)
-    return np.where(_bits_differ(actual, expected), np.nan_to_num(ulps, nan=np.inf), 0)
+    ulps[~_bits_differ(actual, expected)] = 0
+    return np.where(np.isnan(ulps), np.inf, ulps)
