@@ -74,6 +74,7 @@ SAME_TABLE = {
     "padded title": "Loans,,,\n,,,\n" + CLEAN,
     "title of two lines": '"Loans\nby age",,,\r\n' + CLEAN.replace("\n", "\r\n"),
     "wrapped header": CLEAN.replace("\n", "\r\n").replace("unit price", '"unit\nprice"'),
+    "header wrapped by CRLF": CLEAN.replace("unit price", '"unit\r\nprice"'),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "line of spaces": CLEAN.replace("008", "  \n008"),
@@ -135,6 +136,13 @@ def test_a_line_of_separators_among_features_alone(named, saved):
     assert_same_bits(read("NA,,\n1,2,3\n"), [[NAN] * 3, [1, 2, 3]])
     with pytest.raises(DataError, match=r"line 3 has no values; delete it .* or write NA"):
         read("1,2,3\n,,\n4,5,6\n")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_line_breaks_within_a_cell_are_kept(named, saved, end):
+    ids = ["a\r\nb", "a\n \nb", "a\rb"]
+    path = saved(end.join(["id,age,unit price,member", *(f'"{text}",1,2,3' for text in ids)]))
+    assert kept(named, path, "id") == ids
 
 
 def test_one_column_keeps_its_missing_rows(saved):
@@ -211,12 +219,11 @@ def test_category_names_become_the_models_codes(tmp_path, suffix):
 
 
 def test_category_names_stay_text(saved):
-    names = ["01", "1", "NA", "S\u00e3o", "true"]
+    names = ["01", "1", "NA", "new york", "true"]
     frame = pd.DataFrame({"kind": pd.Categorical(names * 9), "x": range(45)})
     matrix = xgb.DMatrix(frame, frame["kind"].cat.codes, enable_categorical=True)
     model = xgbcodegen.load(xgb.train({}, matrix, 2))
-    model_names = model.features[0].categories
-    path = saved(f"kind,x\n1,0\n01,0\nNA,0\n,0\nnull,0\ntrue,0\n {model_names[3]} ,0\n")
+    path = saved("kind,x\n1,0\n01,0\nNA,0\n,0\nnull,0\ntrue,0\n new\u00a0york ,0\n")
     assert_same_bits(tables.read_matrix(model, path)[:, 0], [1, 0, 2, NAN, NAN, 4, 3])
     with pytest.raises(DataError, match=r"line 3, column 'kind': '001' is not one of the model's"):
         tables.read_matrix(model, saved("kind,x\n1,0\n001,0\n"))

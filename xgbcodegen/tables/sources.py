@@ -121,7 +121,8 @@ class _Csv(Source):
             {_file_literal(path)}, auto_detect = false, header = false, hive_partitioning = false,
             skip = {heading.n_records}, sep = '{heading.separator}', quote = '"', escape = '"',
             columns = {dict.fromkeys(self._all, "VARCHAR")}, buffer_size = 4000000,
-            allow_quoted_nulls = {len(self._all) > 1}, compression = 'none')"""
+            allow_quoted_nulls = {len(self._all) > 1}, compression = 'none',
+            new_line = {file.line_end!r})"""
         super().__init__(model, database, scan, heading.columns)
 
     @property
@@ -231,6 +232,8 @@ def _explained(message: str) -> str:
             f"{where} has {amount} cells than the table's {counts[1]}; give it one for each "
             "column and quote any that holds a separator, or delete it if it is not a row"
         )
+    if "state machine" in message:
+        return "its lines end in different ways, or a quote is stray; save it again as CSV"
     if "Invalid unicode" in message:
         return f"{where} is not UTF-8 text; save the file as CSV UTF-8"
     if "unterminated quote" in message:

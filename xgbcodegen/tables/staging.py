@@ -21,7 +21,8 @@ _LINE_OF_SPACES = re.compile(rb"\n +(?:\r?\n|\Z)")
 class Staged:
     path: Path  # absolute, so that it cannot be taken for a URL
     is_parquet: bool
-    n_lines: int
+    n_lines: int = 0
+    line_end: str = "\n"  # DuckDB would take the first that it sees, even within quotes
 
 
 @contextmanager
@@ -41,19 +42,19 @@ def staged(path: StrPath) -> Iterator[Staged]:
         with local.open("rb") as file:
             start = file.read(4)
         if start == b"PAR1":
-            yield Staged(local, True, 0)
+            yield Staged(local, is_parquet=True)
             return
         zipped = start.startswith(b"\x1f\x8b")
-        n_lines = None if zipped else _count_if_regular(local)
-        if n_lines is None:
+        regular = None if zipped else _if_regular(local)
+        if regular is None:
             with gzip.open(local) if zipped else local.open("rb") as source:
-                local = Path(scratch, "regular")
-                n_lines = _write_regular(io.TextIOWrapper(source, "latin-1"), local)
-        yield Staged(local, False, n_lines)
+                lines = io.TextIOWrapper(source, "latin-1", newline="")  # which keeps every byte
+                regular = _write_regular(lines, Path(scratch, "regular"))
+        yield regular
 
 
-def _count_if_regular(path: Path) -> int | None:
-    """The number of lines, unless they end in different ways or one holds only spaces."""
+def _if_regular(path: Path) -> Staged | None:
+    """None if lines end in different ways, or one holds only spaces."""
     n_lines = n_returns = 0
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
@@ -64,13 +65,19 @@ def _count_if_regular(path: Path) -> int | None:
                 return None
             if b" " in chunk and _LINE_OF_SPACES.search(b"\n" + chunk):
                 return None
-    return n_lines if n_returns in (0, n_lines) else None
+    if n_returns not in (0, n_lines):
+        return None
+    return Staged(path, False, n_lines, "\r\n" if n_returns else "\n")
 
 
-def _write_regular(lines: Iterator[str], path: Path) -> int:
-    n_lines = 0
-    with path.open("w", encoding="latin-1", newline="\n") as file:  # which keeps every byte
+def _write_regular(lines: Iterator[str], path: Path) -> Staged:
+    n_lines = n_quotes = 0
+    with path.open("w", encoding="latin-1", newline="") as file:
         for line in lines:
-            file.write(line if line.strip(" \n") else "\n")
             n_lines += 1
-    return n_lines
+            n_quotes += line.count('"')
+            if n_quotes % 2:  # the line ends within a cell, whose text must not change
+                file.write(line)
+            else:
+                file.write(line.rstrip("\r\n") + "\n" if line.strip(" \r\n") else "\n")
+    return Staged(path, False, n_lines)
