@@ -109,6 +109,7 @@ def test_a_table_reads_the_same_however_it_was_saved(named, saved, form):
         (CLEAN.replace("1250.75", "1,250.75"), "line 4 has more cells"),
         (CLEAN + "Total,76\n", "line 5 has fewer cells"),
         (CLEAN.replace("008", '"008'), "line 3 has a quote that is not closed"),
+        (CLEAN + "Total,76,,\n", "line 5 is the total of the rows above it"),
         (CLEAN + CLEAN, "line 5, column 'age'"),
         (CLEAN.replace("unit price", "unit_price"), "is 'unit_price' meant to be 'unit price'"),
         (CLEAN.replace("id", "age"), "columns 1 and 2 are both named 'age'"),
@@ -143,6 +144,10 @@ def test_line_breaks_within_a_cell_are_kept(named, saved, end):
     ids = ["a\r\nb", "a\n \nb", "a\rb"]
     path = saved(end.join(["id,age,unit price,member", *(f'"{text}",1,2,3' for text in ids)]))
     assert kept(named, path, "id") == ids
+
+
+def test_a_row_may_be_named_total(named, saved):
+    assert kept(named, saved(CLEAN + "Total,50,3.5,0\n"), "id")[-1] == "Total"
 
 
 def test_one_column_keeps_its_missing_rows(saved):

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.files import StrPath
-from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.ir import Ensemble, Floats, Ints
 from xgbcodegen.tables.arrays import to_numpy
 from xgbcodegen.tables.cells import CellError, read_cells
 from xgbcodegen.tables.columns import Columns, match_columns
@@ -32,6 +32,7 @@ _SETTINGS: dict[str, Any] = {
 }
 _GROUPED = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*"  # a fraction, or thousands
 _FRACTION = r"\s*[+-]?\d*[.,]\d+([eE][+-]?\d+)?\s*"
+_TOTAL = r"(?i)\s*((grand )?totals?|sum):?\s*"
 _ROWS_SAMPLED = 2048
 
 
@@ -116,6 +117,7 @@ class _Csv(Source):
         self._heading = heading = find_heading(model, path, keep)
         self.expected_rows = max(0, file.n_lines - heading.n_records)
         self._all = [f"c{at}" for at in range(len(heading.columns.names))]
+        self._sums = np.zeros(model.n_features)  # of the blocks so far
         self._is_whole = cache(self._ask_if_whole)
         scan = f"""read_csv(
             {_file_literal(path)}, auto_detect = false, header = false, hive_partitioning = false,
@@ -130,16 +132,34 @@ class _Csv(Source):
         return f"coalesce({', '.join(self._all)}) IS NULL"
 
     def _selection(self) -> str:
-        return f"{super()._selection()}, ({self._is_empty})::TINYINT AS empty"
+        return (
+            f"{super()._selection()}, ({self._is_empty})::TINYINT AS empty, "
+            f"coalesce(regexp_full_match(c0, '{_TOTAL}'), false)::TINYINT AS total"
+        )
 
     def _block(self, batch: Any, first_row: int) -> tuple[Floats, dict[str, Any]]:
         matrix, kept = super()._block(batch, first_row)
+        self._refuse_totals(matrix, np.flatnonzero(to_numpy(batch["total"])), first_row)
         empty = np.flatnonzero(to_numpy(batch["empty"]))
         if not len(empty) or self._scores_empty_rows(first_row + int(empty[0])):
             return matrix, kept
         filled = pc.invert(batch["empty"].cast(pa.bool_()))
         kept = {name: cells.filter(filled) for name, cells in kept.items()}
         return np.delete(matrix, empty, axis=0), kept
+
+    @np.errstate(invalid="ignore")
+    def _refuse_totals(self, matrix: Floats, labelled: Ints, first_row: int) -> None:
+        """A row may well be named Total, but not one that also adds up the rows above it."""
+        if 0 in self._columns.features.values():
+            return
+        values = np.where(np.isnan(matrix), np.float32(0), matrix)
+        if len(labelled):
+            above = self._sums + np.cumsum(values, 0, np.float64)[labelled] - values[labelled]
+            adds_up = np.isclose(values[labelled], above, 1e-5, 0) & (above != 0)
+            for row in labelled[adds_up.any(axis=1) & (first_row + labelled > 1)]:
+                place = self._place(first_row + row)
+                raise DataError(f"{place} is the total of the rows above it; delete it")
+        self._sums += values.sum(0, np.float64)
 
     def _scores_empty_rows(self, row: int) -> bool:
         """A line of separators is a spreadsheet's empty row, or a row with every value missing."""
