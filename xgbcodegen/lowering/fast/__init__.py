@@ -10,9 +10,10 @@ from xgbcodegen.lowering.fast.walks import Walks, lay_out_walks
 from xgbcodegen.lowering.fast.words import order_keys
 
 BLOCK_ROWS = 512  # a bit for each fills one cache line, and the widest vector
-_CYCLES_A_STEP = 1.3
-_CYCLES_A_COLUMN = 150
-_CYCLES_A_MASK = 3
+
+# Rough costs in cycles, which only choose between a block and a walk for each row.
+_A_STEP, _A_KEY = 2, 0.5
+_A_MASK, _A_COLUMN, _A_COLUMN_AND_ROW = 2, 200, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,12 @@ class Tables:
     @property
     def fewest_block_rows(self) -> int:
         """From how many rows a block, whose cost is mostly fixed, beats walking each row."""
-        masks = self.questions.count + len(self.crowns.program)
-        block = _CYCLES_A_MASK * masks + _CYCLES_A_COLUMN * len(self.questions.columns)
-        rows = block / (_CYCLES_A_STEP * self.walks.steps_a_row)
-        return int(min(max(rows, self.walks.lanes), BLOCK_ROWS))
+        walks, crowns, n_columns = self.walks, self.crowns, len(self.questions.columns)
+        fixed = _A_MASK * (self.questions.count + len(crowns.program)) + _A_COLUMN * n_columns
+        walk = _A_STEP * (walks.sure_steps + 1).sum() + _A_KEY * walks.prepares_keys * walks.n_slots
+        in_block = _A_STEP * (crowns.headers[:, -2:].sum()) + _A_COLUMN_AND_ROW * n_columns
+        rows = min(int(fixed / max(walk - in_block, 1)), BLOCK_ROWS)
+        return max(rows, walks.lanes if crowns.any_walk_on else 2)
 
 
 def plan(model: Ensemble) -> Tables | None:
@@ -41,6 +44,6 @@ def plan(model: Ensemble) -> Tables | None:
     sets = tabulate_sets(forest)
     walks = lay_out_walks(forest, sets, model.n_features)
     questions = collect_questions(forest, sets)
-    crowns = cut_crowns(forest, questions, walks)
+    crowns = cut_crowns(forest, questions.number_of, walks)
     marker_key = None if model.missing is None else order_keys([model.missing]).item()
     return Tables(sets, walks, questions, crowns, marker_key)

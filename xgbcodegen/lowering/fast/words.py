@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xgbcodegen.ir import Floats, Ints
+from xgbcodegen.ir import Floats, Forest, Ints
 
 READ_AHEAD = 32  # a vector look-up loads this many words, however small its table
 
@@ -37,3 +37,8 @@ def starts_of(lengths: Ints) -> Ints:
 def places_in(lengths: Ints) -> Ints:
     """0, 1, ... within each of the runs."""
     return np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
+
+
+def heights(forest: Forest) -> Ints:
+    """The depth of each tree's deepest leaf."""
+    return np.maximum.reduceat(forest.depth, forest.roots)
