@@ -98,7 +98,8 @@ def test_the_planner_keeps_one_copy_of_each_tree(session, kind):
         "duckdb": f"SELECT json_serialize_plan($${text}$$, optimize := true)",
     }
     plan = session.engine.fetch(explain.get(session.dialect, f"EXPLAIN {text}"))
-    assert str(plan).count("4321.5") == 1
+    without_comments = [row[:6] for row in plan]  # SQLite's can repeat an operand
+    assert str(without_comments).count("4321.5") == 1
 
 
 @pytest.mark.parametrize("session", ["postgres"], indirect=True)

@@ -44,6 +44,16 @@ def test_hostile_category_names(session):
     session.check(expected)
 
 
+@pytest.mark.parametrize("session", ["sqlite", "duckdb"], indirect=True)
+def test_categories_differ_by_case_in_a_column_that_ignores_it(session):
+    expected = renamed(list("abcdef"), ["x", "X", "y", "Y", "z", "Z", "w", "W", "v"])
+    session.scores(expected.model, expected.rows)
+    careless = f"(SELECT a COLLATE NOCASE AS a, b, c, d, e, f FROM {TABLE})"
+    query = session.query(expected.model).replace(f'"{TABLE}"', careless)
+    margins = [margin for margin, _ in session.engine.fetch(query)]
+    assert_same_bits(margins[: len(expected.rows)], expected.margins)
+
+
 def test_the_marker_can_be_a_category(session):
     example = trained("category_names")
     session.check(Expected.of_trained("marker", Trained(example.booster, example.rows, 2.0)))

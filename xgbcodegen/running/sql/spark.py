@@ -35,7 +35,7 @@ def spark(folder: Path) -> Iterator[Engine]:
         with suppress(BrokenPipeError):
             print(json.dumps(statement), file=worker.stdin, flush=True)
         line = worker.stdout.readline()
-        answer = json.loads(line) if line else log.read_text(errors="replace")[-1000:]
+        answer = json.loads(line) if line else _last_words(log)
         if isinstance(answer, str):
             raise ToolchainError(f"Spark SQL failed: {answer.strip()[:1000]}")
         return list(map(tuple, answer))
@@ -61,3 +61,9 @@ def spark(folder: Path) -> Iterator[Engine]:
         ) as worker,
     ):
         yield Engine(load, fetch)
+
+
+def _last_words(log: Path) -> str:
+    """What a worker printed before it died, without the stack traces."""
+    lines = log.read_text(errors="replace").splitlines()
+    return "\n".join([line for line in lines if not line.startswith((" ", "\t", "Traceback"))][-4:])
