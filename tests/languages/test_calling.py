@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.checks import assert_same_bits
+import xgbcodegen
+from tests.checks import assert_same_bits, require_tools
 from tests.languages.building import LANGUAGES, run_program
 from tests.training import trained
 
@@ -33,3 +34,11 @@ def test_names_and_mistakes(lang, tmp_path):
     mistakes = ["features needs 6 values, not 2", *(MISTAKES_BY_NAME if lang != "rust" else [])]
     for error, pattern in zip(errors, mistakes, strict=True):
         assert re.search(pattern, error)
+
+
+@pytest.mark.parametrize(("file", "tool"), [("Risk.java", "javac"), ("Risk.cs", "dotnet")])
+def test_verify_finds_the_package_of_an_earlier_file(file, tool, tmp_path):
+    require_tools(tool)
+    booster = trained("binary").booster
+    xgbcodegen.generate(booster, tmp_path / file, package="com.example")
+    assert xgbcodegen.verify(booster, code=tmp_path / file).ok

@@ -53,6 +53,7 @@ class Recipe:
     run: Sequence[str]
     build: Sequence[Sequence[str]] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
+    package_line: str | None = None  # a pattern, if the driver must know an earlier file's package
 
 
 @dataclass(frozen=True)

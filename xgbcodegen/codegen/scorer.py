@@ -149,9 +149,9 @@ class Scorer:
     def prints_negative_zero(self) -> bool:
         model, forest = self.model, self.model.forest
         weights = (model.linear.weights, model.linear.bias) if model.linear else ()
-        marker = np.array([0 if model.missing is None else model.missing])
+        marker = np.array([0 if model.missing is None else model.missing], np.float32)
         numbers = (forest.threshold, forest.value, model.base_margin, marker, *weights)
-        return any(np.signbit(values[values == 0]).any() for values in numbers)
+        return any((np.equal(values, 0) & np.signbit(values)).any() for values in numbers)
 
     @cached_property
     def tells_huge_numbers_apart(self) -> bool:

@@ -65,10 +65,10 @@ def spell_trees(
     nesting = nested.nest(forest, limits.max_depth, max_nodes)
     values = _numbers(forest, language)
     large_sets = defaultdict(list)
-    for node, category_set in category_sets(forest, features, limits):
-        values[node] = category_set
+    for split, category_set in category_sets(forest, features, limits):
+        values[split] = category_set
         if not category_set.inline:
-            large_sets[forest.tree_of[node]].append(category_set)
+            large_sets[forest.tree_of[split]].append(category_set)
 
     node, feature = nesting.node, forest.feature[nesting.node]
     tests_set = (nesting.kind == Line.IF) & (forest.category_set[node] >= 0)

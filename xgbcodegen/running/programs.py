@@ -9,8 +9,9 @@ For each scorer NAME, the driver reads little-endian float64s and writes little-
 A language with several ways to score, such as by row and in batches, appends a pass for each.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,7 +62,7 @@ def run_jobs(jobs: Sequence[Job], recipe: Recipe | None = None) -> list[Scores]:
             job.rows.astype("<f8").tofile(folder / f"{job.scorer.name}.rows")
             sample = np.hstack([job.sample, job.base_margins])
             sample.astype("<f8").tofile(folder / f"{job.scorer.name}.sample")
-        scorers = [job.scorer for job in jobs]
+        scorers = [_as_declared(job, recipe) for job in jobs]
         for file, template in recipe.files.items():
             _write({folder / file: render_template(language.name, template, scorers=scorers)})
         for command in commands:
@@ -91,6 +92,14 @@ def _sources(job: Job, path: Path) -> Mapping[Path, str]:
                 companion
             )
     return {copy: file.read_text("utf-8-sig", "replace") for copy, file in originals.items()}
+
+
+def _as_declared(job: Job, recipe: Recipe) -> Scorer:
+    """The job's scorer, in whichever package its file declares."""
+    if job.code is None or recipe.package_line is None:
+        return job.scorer
+    found = re.search(recipe.package_line, job.code.read_text("utf-8-sig", "replace"), re.MULTILINE)
+    return replace(job.scorer, options={**job.scorer.options, "package": found and found[1]})
 
 
 def _write(texts: Mapping[Path, str]) -> None:
