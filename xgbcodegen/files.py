@@ -1,7 +1,8 @@
-"""Output files are replaced whole or not at all."""
+"""Where files go: outputs, which are replaced whole or not at all, and the cache."""
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,3 +31,13 @@ def replacing(path: StrPath) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("XGBCODEGEN_CACHE"):
+        return Path(os.path.expanduser(chosen)).absolute()  # noqa: PTH111 (there may be no home)
+    variable, default = {
+        "win32": ("LOCALAPPDATA", "~/AppData/Local"),
+        "darwin": ("XDG_CACHE_HOME", "~/Library/Caches"),
+    }.get(sys.platform, ("XDG_CACHE_HOME", "~/.cache"))
+    return Path(os.environ.get(variable) or os.path.expanduser(default), "xgbcodegen")  # noqa: PTH111

@@ -12,7 +12,7 @@ import xgbcodegen
 from tests.checks import assert_same_bits, unavailable
 from tests.training import trained
 from xgbcodegen import ToolchainError
-from xgbcodegen.running.libraries import cache_folder
+from xgbcodegen.files import cache_folder
 
 SCRIPT = """
 import sys, numpy, xgbcodegen

@@ -4,6 +4,8 @@ Exit status: 0 done, 1 a check found a difference, 2 bad input or usage.
 """
 
 import gc
+import signal
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -48,4 +50,5 @@ def main() -> None:
     MODEL is a file that XGBoost saved (JSON, UBJSON or the old binary format), a pickle of a
     Booster or estimator, or a dump of its trees.
     """
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to clear up drafts
     gc.set_threshold(200_000)  # by default, it walks a parsed model's long lists again and again

@@ -12,6 +12,7 @@ import numpy as np
 from xgbcodegen.codegen.languages import TEMPLATES, find_language
 from xgbcodegen.codegen.scorer import Scorer
 from xgbcodegen.codegen.summary import counted
+from xgbcodegen.codegen.template_cache import TemplateCache
 from xgbcodegen.codegen.text import printable
 from xgbcodegen.errors import OptionError
 
@@ -29,6 +30,7 @@ def environment(language_name: str | None = None) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=TemplateCache(language_name),
     )
     env.filters |= {"printable": printable, "counted": counted, "wrap": _wrap, "rows": _rows}
     if language_name:

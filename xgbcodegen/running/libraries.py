@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from xgbcodegen.errors import ToolchainError
-from xgbcodegen.files import replacing
+from xgbcodegen.files import cache_folder, replacing
 from xgbcodegen.running.toolchains import find_c_compiler, run_tool
 
 _SUFFIX = ".dll" if sys.platform == "win32" else ".so"
@@ -43,16 +43,6 @@ def key_of(content: str) -> str:
     """Any compiler gives the same answers, so a library serves even where there is none."""
     parts = (content, _generator_digest(), os.environ.get("CC"), sys.platform, platform.machine())
     return _digest(ascii((parts, platform.libc_ver())).encode())
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("XGBCODEGEN_CACHE"):
-        return Path(os.path.expanduser(chosen)).absolute()  # noqa: PTH111 (there may be no home)
-    variable, default = {
-        "win32": ("LOCALAPPDATA", "~/AppData/Local"),
-        "darwin": ("XDG_CACHE_HOME", "~/Library/Caches"),
-    }.get(sys.platform, ("XDG_CACHE_HOME", "~/.cache"))
-    return Path(os.environ.get(variable) or os.path.expanduser(default), "xgbcodegen")  # noqa: PTH111
 
 
 def find_library(key: str) -> Library | None:

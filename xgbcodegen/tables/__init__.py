@@ -35,7 +35,7 @@ def read_blocks(
     """
     if not (find_spec("duckdb") and find_spec("pyarrow")):
         raise ToolchainError(
-            "reading CSV and Parquet files needs DuckDB and PyArrow: pip install 'xgbcodegen[data]'"
+            "reading CSV and Parquet files needs the `data` extra: pip install duckdb pyarrow"
         )
     from xgbcodegen.tables.sources import open_source
 

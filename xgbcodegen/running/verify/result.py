@@ -26,8 +26,9 @@ class Mismatch:
             for name, value in self.row.items()
         )
         tree = "" if self.tree is None else f"tree {self.tree}: "
+        whose = "a probe" if self.data_row is None else f"your row {self.data_row}"
         return {
-            "Row": f"{'a probe' if self.data_row is None else f'your row {self.data_row}'}: {cells}",
+            "Row": f"{whose}: {cells}",
             "Expected": ", ".join(map(float_text, self.expected)),
             "The code gave": ", ".join(map(float_text, self.actual)),
             "First difference": tree + self.cause,
