@@ -68,6 +68,17 @@ def test_real_columns(session):
     assert_same_bits(margins, expected_margins(booster, values))
 
 
+def test_boolean_columns(session):
+    booster, columns = one_bit_each([0.5, 1]), {"a": ("BOOLEAN", [False, True, None])}
+    model = Trained(booster, None).model
+    if session.dialect == "postgres":
+        with pytest.raises(ToolchainError, match="cannot cast type boolean"):
+            session.margins(model, columns)
+    else:
+        expected = expected_margins(booster, np.array([0, 1, np.nan]))
+        assert_same_bits(session.margins(model, columns), expected)
+
+
 def test_integer_columns_round_once(session):
     thresholds = [3, 2.5, 2**24 + 2, 2**24 + 4, 2**60 + 2**37, 2**60 + 2**38, -(2**60), 2**63]
     points = [2, 2**24 + 1, 2**24 + 3, 2**60 + 2**36, 2**60 + 3 * 2**36, 2**63 - 2**38, 2**63 - 2]
