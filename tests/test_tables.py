@@ -297,5 +297,5 @@ def test_a_long_file_keeps_its_order_and_its_line_numbers(named, saved):
 
 def test_the_missing_extra_is_named(named, saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
-    with pytest.raises(ToolchainError, match=r"xgbcodegen\[data\]"):
+    with pytest.raises(ToolchainError, match="pip install duckdb pyarrow"):
         tables.read_matrix(named, saved(CLEAN))
