@@ -1,6 +1,6 @@
 """The other ways to score an XGBoost model, each on one thread and each set up at its best.
 
-Run as `python -m benchmarks.peers PEER WORKLOAD`, this builds one library and prints its seconds.
+Run as `python -m benchmarks.peers BUILDER WORKLOAD`, this builds a library and prints the seconds.
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+import xgbcodegen
 from benchmarks.workloads import WORKLOADS, Workload
 
 BUILD_LIMIT = 120  # seconds
@@ -53,27 +54,35 @@ def _build_tl2cgen(workload: Workload) -> None:
     tl2cgen.Predictor(library)
 
 
-BUILDERS = {"pylignum": _build_pylignum, "tl2cgen": _build_tl2cgen}
+def _build_ours(workload: Workload) -> None:
+    xgbcodegen.compile(workload.model_file)
+
+
+BUILDERS = {"xgbcodegen": _build_ours, "pylignum": _build_pylignum, "tl2cgen": _build_tl2cgen}
+
+
+def time_build(builder: str, workload: Workload) -> float | None:
+    """From model file to loaded library, in a new process with no cache; None past the limit."""
+    with tempfile.TemporaryDirectory() as scratch:
+        build = subprocess.Popen(
+            [sys.executable, "-m", "benchmarks.peers", builder, workload.name],
+            stdout=subprocess.PIPE,
+            env=os.environ | {"TMPDIR": scratch, "XGBCODEGEN_CACHE": scratch},
+            start_new_session=True,
+        )
+        try:
+            return float(build.communicate(timeout=BUILD_LIMIT)[0].split()[-1])
+        except subprocess.TimeoutExpired:
+            os.killpg(build.pid, signal.SIGKILL)
+            build.wait()
+            return None
 
 
 def build_seconds(peer: str, workload: Workload) -> float | None:
-    """From model file to loaded library, or None past the limit. A build is done only once."""
+    """A peer's build is done once, and kept with its time."""
     record = workload.model_file.with_name(f"{peer}.json")
     if not record.exists():
-        command = [sys.executable, "-m", "benchmarks.peers", peer, workload.name]
-        with tempfile.TemporaryDirectory() as scratch:
-            build = subprocess.Popen(
-                command,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"TMPDIR": scratch},
-                start_new_session=True,
-            )
-            try:
-                record.write_text(str(float(build.communicate(timeout=BUILD_LIMIT)[0].split()[-1])))
-            except subprocess.TimeoutExpired:
-                os.killpg(build.pid, signal.SIGKILL)
-                build.wait()
-                record.write_text("null")
+        record.write_text(json.dumps(time_build(peer, workload)))
     return json.loads(record.read_text())
 
 
@@ -147,7 +156,7 @@ PEERS: dict[str, Callable[[Workload], Scorer]] = {
 
 if __name__ == "__main__":
     builder, chosen = BUILDERS[sys.argv[1]], WORKLOADS[sys.argv[2]]
-    for module in ("lignum", "tl2cgen", "treelite"):
+    for module in ("lignum", "tl2cgen", "treelite", "xgbcodegen.api.compiling"):
         __import__(module)  # importing is no part of a build
     start = time.perf_counter()
     builder(chosen)

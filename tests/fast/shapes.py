@@ -1,6 +1,6 @@
 """Models that each reach one corner of the fast layout, with rows and XGBoost's margins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -108,6 +108,14 @@ def _exact():
     return Example.of(example, np.tile(example.rows, (4, 1))[:N_ROWS])
 
 
+def _with_covers(choices):
+    """Covers only order the tables, so none at all, or nonsense, must change no answer."""
+    example = _handmade([(300, None), (40, None)], _on(_GRID), _VALUES)
+    forest = example.model.forest
+    cover = choices and np.random.default_rng(0).choice(np.float32(choices), forest.n_nodes)
+    return replace(example, model=replace(example.model, forest=replace(forest, cover=cover)))
+
+
 _GRID = np.linspace(-3, 3, 3001, dtype=np.float32)
 _VALUES = [*_GRID, *[np.nan] * 200]
 _ODD_CODES = [*CODES, -0.0, -0.5, -1, 0.5, 31.9, 33, 699, 4999, 2**24, 2**32, INF, -INF, np.nan]
@@ -119,6 +127,8 @@ SHAPES = {
     "ragged_trees": lambda: _handmade(_RAGGED, _on(_GRID, 11), _VALUES, n_features=11),
     "depth_300": lambda: _comb(300),
     "exact": _exact,
+    "no_covers": lambda: _with_covers(None),
+    "odd_covers": lambda: _with_covers([*EDGES, np.nan]),
     "edge_values": lambda: _handmade([(9, None)] * 20, _on(EDGES), [*EDGES, np.nan]),
     "infinite_marker": lambda: _handmade(
         [(9, None)] * 20, _on(EDGES, 3), [*EDGES, np.nan], n_features=3, missing=-INF

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from xgbcodegen.ir import Ensemble
+from xgbcodegen.lowering.fast.cpus import BLOCK_ROWS, CPUS, Cpu
 from xgbcodegen.lowering.fast.crowns import Crowns, cut_crowns
 from xgbcodegen.lowering.fast.questions import Questions, collect_questions
 from xgbcodegen.lowering.fast.sets import Sets, tabulate_sets
 from xgbcodegen.lowering.fast.walks import Walks, lay_out_walks
 from xgbcodegen.lowering.fast.words import order_keys
-
-BLOCK_ROWS = 512  # a bit for each fills one cache line, and the widest vector
 
 # Rough costs in cycles, which only choose between a block and a walk for each row.
 _A_STEP, _A_KEY = 2, 0.5
@@ -23,16 +22,16 @@ class Tables:
     questions: Questions
     crowns: Crowns
     marker_key: int | None  # of the value that means missing, besides NaN
+    cpus: tuple[Cpu, ...] = CPUS
     block_rows: int = BLOCK_ROWS
 
-    @property
-    def fewest_block_rows(self) -> int:
+    def fewest_block_rows(self, cpu: Cpu) -> int:
         """From how many rows a block, whose cost is mostly fixed, beats walking each row."""
         walks, crowns, n_columns = self.walks, self.crowns, len(self.questions.columns)
         fixed = _A_MASK * (self.questions.count + len(crowns.program)) + _A_COLUMN * n_columns
         walk = _A_STEP * (walks.sure_steps + 1).sum() + _A_KEY * walks.prepares_keys * walks.n_slots
-        in_block = _A_STEP * (crowns.headers[:, -2:].sum()) + _A_COLUMN_AND_ROW * n_columns
-        rows = min(int(fixed / max(walk - in_block, 1)), BLOCK_ROWS)
+        in_block = _A_STEP * crowns.walked_steps + _A_COLUMN_AND_ROW * n_columns
+        rows = min(int(cpu.block_cost * fixed / max(walk - in_block, 1)), BLOCK_ROWS)
         return max(rows, walks.lanes if crowns.any_walk_on else 2)
 
 

@@ -9,20 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Bools, Forest, Ints
+from xgbcodegen.lowering.fast.counting import bit_lengths, heights, places_in, starts_of
+from xgbcodegen.lowering.fast.cpus import MASK_BYTES
 from xgbcodegen.lowering.fast.walks import Walks
-from xgbcodegen.lowering.fast.words import (
-    READ_AHEAD,
-    bit_lengths,
-    float_words,
-    heights,
-    places_in,
-    starts_of,
-)
+from xgbcodegen.lowering.fast.words import READ_AHEAD, float_words
 
 _BYTE = 8  # the bits of an exit's number that come cheaply, and the most of a ragged crown
 _MOST_BITS = 10
 _MOST_PADDING = 5  # how many times larger a tree may become by being made complete
-_MASK_BYTES = 64  # a program names a question by where its answer is
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +31,7 @@ class Crowns:
     any_wide_leaves: bool  # whether there are such crowns beyond a byte
     any_ragged: bool
     any_walk_on: bool
+    walked_steps: int  # that each row takes after the crowns
 
 
 def cut_crowns(forest: Forest, question_of: Ints, walks: Walks) -> Crowns:
@@ -51,7 +46,7 @@ def cut_crowns(forest: Forest, question_of: Ints, walks: Walks) -> Crowns:
     program_sizes = np.where(ragged, 2 * n_splits, (1 << bits) - 1)
     program = _Program(
         forest,
-        answers=_MASK_BYTES * question_of,
+        answers=MASK_BYTES * question_of,
         first=_starts_in(order, program_sizes),
         entries=np.zeros(program_sizes.sum() + READ_AHEAD, np.int64),
         exit_number=np.zeros(forest.n_nodes, np.int64),
@@ -80,6 +75,7 @@ def cut_crowns(forest: Forest, question_of: Ints, walks: Walks) -> Crowns:
         any_wide_leaves=bool((bits[~walk_on] > _BYTE).any()),
         any_ragged=bool(ragged.any()),
         any_walk_on=bool(walk_on.any()),
+        walked_steps=int((steps + walk_on).sum()),
     )
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Forest, Ints
+from xgbcodegen.lowering.fast.counting import bit_lengths, places_in, starts_of
 from xgbcodegen.lowering.fast.sets import Sets
-from xgbcodegen.lowering.fast.words import READ_AHEAD, bit_lengths, bounds, places_in, starts_of
+from xgbcodegen.lowering.fast.words import READ_AHEAD, bounds
 
 _MOST_THRESHOLDS = 254  # they make 255 bins, and the last of a byte's 256 is for missing values
 _ONLY_MISSING_IS_ABOVE = (1 << 31) - 2
@@ -21,6 +22,7 @@ class Questions:
     columns: Ints  # rows of: feature, levels, questions with missing right, with missing left
     searches: Ints  # each column's bounds as a complete binary search tree, level by level
     bins: Ints  # for each question on a threshold, the first bin that goes right
+    most_levels: int
     count: int
     number_of: Ints  # for each of the forest's nodes, or 0 at a leaf
 
@@ -48,6 +50,7 @@ def collect_questions(forest: Forest, sets: Sets) -> Questions:
         columns=np.column_stack([cuts[rank == 0] >> 32, levels, asked.sum(axis=2)]),
         searches=_search_trees((cuts & 0xFFFFFFFF) - (1 << 31), column, rank, levels),
         bins=bins,
+        most_levels=int(levels.max(initial=0)),
         count=1 + len(bins) + int(set_counts.sum()),
         number_of=number_of,
     )

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xgbcodegen.ir import Bools, Forest, Ints
-from xgbcodegen.lowering.fast.words import READ_AHEAD, places_in, starts_of
+from xgbcodegen.lowering.fast.counting import places_in, starts_of
+from xgbcodegen.lowering.fast.words import READ_AHEAD
 
 _MISSING, _UNLISTED, _FIRST_CODE = range(3)  # how the kernel numbers a feature's categories
 _FREE_CODES = 1024  # unlisted codes that may take up a place, so that listed ones need no search

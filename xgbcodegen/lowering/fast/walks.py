@@ -9,15 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Forest, Ints
+from xgbcodegen.lowering.fast.counting import bit_lengths, heights, places_in
 from xgbcodegen.lowering.fast.sets import Sets
-from xgbcodegen.lowering.fast.words import (
-    bit_lengths,
-    bounds,
-    float_words,
-    heights,
-    order_keys,
-    places_in,
-)
+from xgbcodegen.lowering.fast.words import bounds, float_words, order_keys
 
 LANES = 16  # walks that run side by side, so that their loads overlap
 _MOST_PREPARED = 8192  # keys, since they go on the stack

@@ -1,9 +1,9 @@
-"""Floats as the integers that the kernel compares and stores, and whole-column helpers."""
+"""Floats as the integers that the kernel compares and stores."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xgbcodegen.ir import Floats, Forest, Ints
+from xgbcodegen.ir import Floats, Ints
 
 READ_AHEAD = 32  # a vector look-up loads this many words, however small its table
 
@@ -22,23 +22,3 @@ def bounds(thresholds: Floats) -> Ints:
 def float_words(values: Floats) -> Ints:
     """The floats' bit patterns, which compilers read several times faster than decimals."""
     return np.ascontiguousarray(values).view(np.uint32).astype(np.int64)
-
-
-def bit_lengths(values: Ints) -> Ints:
-    lengths: Ints = np.frexp(values)[1].astype(np.int64)
-    return lengths
-
-
-def starts_of(lengths: Ints) -> Ints:
-    """Where runs of these lengths start when they are laid end to end."""
-    return np.cumsum(lengths) - lengths
-
-
-def places_in(lengths: Ints) -> Ints:
-    """0, 1, ... within each of the runs."""
-    return np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
-
-
-def heights(forest: Forest) -> Ints:
-    """The depth of each tree's deepest leaf."""
-    return np.maximum.reduceat(forest.depth, forest.roots)
