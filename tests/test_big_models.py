@@ -57,6 +57,6 @@ def big_models():
     return [Expected.of_trained(title, example) for title, example in examples.items()]
 
 
-@pytest.mark.parametrize(("lang", "layout"), [t for t in TARGETS if t[0] in ("c", "python")])
+@pytest.mark.parametrize(("lang", "layout"), TARGETS)
 def test_big_models(big_models, lang, layout):
     check_target(big_models, lang, layout)
