@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -16,7 +15,7 @@ from tests.cases import BUNDLED
 from tests.checks import assert_same_bits
 from tests.training import CITIES, trained
 from xgbcodegen import DataError, evaluate
-from xgbcodegen.rows import as_base_margin, as_matrix, blocks, open_rows
+from xgbcodegen.rows import as_base_margin, as_matrix, open_rows
 
 SHOPS = list(range(100, 170))
 
@@ -224,16 +223,6 @@ def test_a_flat_sequence_is_the_column_of_a_model_with_one_feature():
     model = xgbcodegen.load(xgb.train({}, xgb.DMatrix([[1], [2]], [1, 2]), 1))
     for data in ([1, 2], np.array([1, 2], np.float32), pd.Series([1, 2])):
         assert as_matrix(model, data).tolist() == [[1], [2]]
-
-
-def test_blocks_keep_memory_bounded():
-    model, data = trained("regression").model, scipy.sparse.eye(3_000_000, 6, format="csr")
-    tracemalloc.start()
-    runs = [(run, len(matrix)) for run, matrix in blocks(model, open_rows(model, data))]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert runs[-1][0].stop == sum(count for _, count in runs) == 3_000_000
-    assert peak < 3_000_000 * 6 * 4 / 4
 
 
 def test_base_margin_shapes():

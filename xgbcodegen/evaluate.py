@@ -1,13 +1,15 @@
 """What the IR means, in NumPy. Routing is stated here apart from the lowering, as its check.
 
 `rows` is always a float32 matrix in column order, with categories as codes, and results are
-always two-dimensional.
+two-dimensional until they are `squeezed`.
 """
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xgbcodegen.errors import OptionError
 from xgbcodegen.ir import CODE_LIMIT, Bools, Decision, Ensemble, Floats, Forest, Ints, Transform
@@ -157,6 +159,18 @@ def classes(model: Ensemble, margins: Floats) -> Ints:
         return (probabilities(model, margins) > 0.5).astype(np.int64)
     assert model.classifier
     return (margins > np.float32(model.classifier.cut)).astype(np.int64)
+
+
+def labels(model: Ensemble, margins: Floats) -> NDArray[Any]:
+    """The same classes by their labels, if the model has any."""
+    numbers = classes(model, margins)
+    names = model.classifier and model.classifier.labels
+    return np.asarray(names)[numbers] if names else numbers
+
+
+def squeezed(values: NDArray[Any]) -> NDArray[Any]:
+    """Shaped as XGBoost shapes a result: without its axis of outputs, if there is only one."""
+    return values[:, 0] if values.shape[1] == 1 else values
 
 
 def _decision(model: Ensemble) -> Decision:

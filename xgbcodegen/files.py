@@ -6,8 +6,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from xgbcodegen.errors import OptionError
 
 StrPath = str | os.PathLike[str]
+
+
+def is_file(source: Any) -> bool:
+    """A model may also be an object, or its own text, on which `Path.is_file` would raise."""
+    return isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
+
+
+def refuse_to_replace(path: StrPath, *inputs: Any) -> None:
+    """Raise if `path` is one of those inputs that are files."""
+    if is_file(path) and any(map(Path(path).samefile, filter(is_file, inputs))):
+        raise OptionError(f"{path} is one of the inputs; choose another file to write")
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, Self, SupportsIndex, overload
 
-import numpy as np
 from numpy.typing import NDArray
 
 from xgbcodegen import evaluate, rows
 from xgbcodegen.errors import OptionError
+from xgbcodegen.evaluate import squeezed
 from xgbcodegen.ir import Ensemble, Floats, Ints
 
 
@@ -46,11 +46,11 @@ class Model(Ensemble):
 
     def predict(self, data: Any, base_margin: Any = None) -> Floats:
         """As `Booster.predict`."""
-        return _squeezed(evaluate.outputs(self.transform, self._margins(data, base_margin)))
+        return squeezed(evaluate.outputs(self.transform, self._margins(data, base_margin)))
 
     def predict_margin(self, data: Any, base_margin: Any = None) -> Floats:
         """As `Booster.predict(output_margin=True)`, bit for bit."""
-        return _squeezed(self._margins(data, base_margin))
+        return squeezed(self._margins(data, base_margin))
 
     def predict_proba(self, data: Any, base_margin: Any = None) -> Floats:
         """As `XGBClassifier.predict_proba`."""
@@ -58,21 +58,19 @@ class Model(Ensemble):
 
     def predict_class(self, data: Any, base_margin: Any = None) -> NDArray[Any]:
         """As `XGBClassifier.predict`."""
-        numbers = _squeezed(evaluate.classes(self, self._margins(data, base_margin)))
-        labels = self.classifier and self.classifier.labels
-        return np.asarray(labels)[numbers] if labels else numbers
+        return squeezed(evaluate.labels(self, self._margins(data, base_margin)))
 
     def predict_leaves(self, data: Any) -> Ints:
         """The id of the leaf that each row reaches in each tree, as `pred_leaf=True`."""
         if self.linear:
             raise OptionError("a linear model has no leaves")
-        return _squeezed(self.forest.node_id[evaluate.leaves(self, rows.as_matrix(self, data))])
+        return squeezed(self.forest.node_id[evaluate.leaves(self, rows.as_matrix(self, data))])
 
     def predict_contribs(self, data: Any, base_margin: Any = None) -> Floats:
         """Each feature's SHAP value, then the expected margin, as `pred_contribs=True`."""
         from xgbcodegen.review.shap import contributions
 
-        return _squeezed(contributions(self, *self._inputs(data, base_margin)))
+        return squeezed(contributions(self, *self._inputs(data, base_margin)))
 
     def __repr__(self) -> str:
         from xgbcodegen.codegen.summary import facts
@@ -121,7 +119,7 @@ class Tree(Model):
 
     def leaf_values(self, data: Any) -> Floats:
         """What this tree alone adds for each row, without the base."""
-        return _squeezed(self.forest.value[evaluate.leaves(self, rows.as_matrix(self, data))[:, 0]])
+        return squeezed(self.forest.value[evaluate.leaves(self, rows.as_matrix(self, data))[:, 0]])
 
     def to_dict(self) -> dict[str, Any]:
         from xgbcodegen.review import trees
@@ -205,7 +203,3 @@ def _position(index: SupportsIndex, length: int, noun: str) -> int:
     if not -length <= position < length:
         raise IndexError(f"there is no {noun} {position}; the model has {length:,}")
     return position % length
-
-
-def _squeezed(values: NDArray[Any]) -> NDArray[Any]:
-    return values[:, 0] if values.shape[1] == 1 else values

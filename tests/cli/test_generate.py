@@ -62,7 +62,7 @@ def test_check_writes_nothing_and_notices_a_stale_header(run, tmp_path):
         (["model.json", "-o", "scorer.py", "--table", "t"], "does not take the option 'table'"),
         (["model.json", "-o", "scorer.py", "--name", "1 x"], "cannot name a scorer"),
         (["model.json", "-o", "scorer.py", "--rounds", "3:99"], "0:6"),
-        (["model.json", "-o", "model.json", "--lang", "python"], "is the model itself"),
+        (["model.json", "-o", "model.json", "--lang", "python"], "is one of the inputs"),
         (["model.json", "-o", "scorer.h", "--lang", "c"], "beside the source"),
         (["model.json", "-o", "blocked.c"], "blocked.h"),
     ],

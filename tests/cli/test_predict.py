@@ -132,8 +132,8 @@ def test_a_late_fault_leaves_the_output_as_it_was(folder, target):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("rows.csv -o rows.csv", "would replace rows.csv"),
-        ("rows.csv -o model.json", "would replace model.json"),
+        ("rows.csv -o rows.csv", "rows.csv is one of the inputs"),
+        ("rows.csv -o model.json", "model.json is one of the inputs"),
         ("rows.csv -o out.xlsx", "end its name in .csv"),
         ("rows.csv -o nowhere/out.csv", "cannot write nowhere/out.csv"),
         ("rows.csv --keep idd", "is 'id' meant"),

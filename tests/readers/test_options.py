@@ -8,7 +8,7 @@ from tests.checks import assert_same_bits
 from tests.training import trained
 from xgbcodegen import OptionError, evaluate, load
 from xgbcodegen.cli import main
-from xgbcodegen.cli.model_options import model_options
+from xgbcodegen.cli.options import model_options
 from xgbcodegen.readers import Options
 
 STOPPED = BUNDLED / "3.4.1-sklearn-early-stopping" / "model.json"

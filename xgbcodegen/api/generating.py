@@ -4,12 +4,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from xgbcodegen.api.loading import load
+from xgbcodegen.api.loading import input_files, load
 from xgbcodegen.codegen.languages import find_language, language_of
 from xgbcodegen.codegen.rendering import render_files, render_source
 from xgbcodegen.codegen.scorer import Scorer
-from xgbcodegen.errors import OptionError
-from xgbcodegen.files import StrPath, replacing
+from xgbcodegen.files import StrPath, refuse_to_replace, replacing
 
 _TARGET_OPTIONS = ("layout", "name", "package", "self_test", "dialect", "table", "keep")
 
@@ -50,8 +49,8 @@ def choose_scorer(
     target = {key: options[key] for key in _TARGET_OPTIONS if options.get(key)}
     loading = {key: value for key, value in options.items() if key not in _TARGET_OPTIONS}
     loaded = load(model, **loading)
-    if path and isinstance(model, str | Path) and path.exists() and path.samefile(model):
-        raise OptionError(f"{path} is the model itself; choose another file")
+    if path:
+        refuse_to_replace(path, model, *input_files(options))
     return Scorer.of(loaded, language, stem=path.stem if path else "scorer", **target)
 
 

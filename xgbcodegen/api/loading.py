@@ -1,5 +1,6 @@
 """`load`."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from xgbcodegen.model import Model
@@ -31,3 +32,8 @@ def load(source: Any, **options: Unpack[Options]) -> Model:
         return source
     ensemble = read(source, options)
     return ensemble if isinstance(ensemble, Model) else Model.of(ensemble)
+
+
+def input_files(options: Mapping[str, Any]) -> list[Any]:
+    """The options that may name a file to read, and so must not be written over."""
+    return [options.get("config"), options.get("feature_names")]

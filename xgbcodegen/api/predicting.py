@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from xgbcodegen import evaluate, tables
@@ -62,9 +61,7 @@ def _finish(model: Model, output: str, scores: NDArray[Any]) -> NDArray[Any]:
     if output == "probability":
         return evaluate.probabilities(model, scores)
     if output == "class":
-        numbers = evaluate.classes(model, scores)
-        labels = model.classifier and model.classifier.labels
-        return np.asarray(labels)[numbers] if labels else numbers
+        return evaluate.labels(model, scores)
     return scores
 
 

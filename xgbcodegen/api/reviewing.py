@@ -9,11 +9,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from xgbcodegen import rows, tables
-from xgbcodegen.api.loading import load
+from xgbcodegen import rows
+from xgbcodegen.api.data import all_rows, is_path, one_row
+from xgbcodegen.api.loading import input_files, load
 from xgbcodegen.errors import DataError, OptionError
-from xgbcodegen.files import StrPath, replacing
-from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.files import StrPath, is_file, refuse_to_replace, replacing
+from xgbcodegen.ir import Ensemble
 from xgbcodegen.model import Model, Tree
 from xgbcodegen.readers.options import DUMP_OPTIONS, NotADumpError
 from xgbcodegen.review.difference import Difference, side_by_side
@@ -43,7 +44,8 @@ def inspect(
 
 def draw(model: Any, tree: int, path: StrPath, **options: Any) -> None:
     """Write a picture of one tree, as SVG."""
-    _write(path, _tree(load(model, **options), tree).to_svg(), sources=[model])
+    refuse_to_replace(path, model, *input_files(options))
+    _write(path, _tree(load(model, **options), tree).to_svg())
 
 
 def explain(
@@ -54,7 +56,7 @@ def explain(
     `base_margin` is that row's.
     """
     loaded = load(model, **options)
-    chosen = _row(loaded, data, row)
+    chosen = one_row(loaded, data, row)
     return Explanation(loaded, chosen, rows.as_base_margin(loaded, base_margin, 1))
 
 
@@ -70,7 +72,8 @@ def report(
     model: Any, path: StrPath, *, against: Any = None, data: Any = None, **options: Any
 ) -> Path:
     """Write a review as one HTML file. `against` is an older model to compare with."""
-    _write(path, report_text(model, against, data, **options), sources=[model, against, data])
+    refuse_to_replace(path, model, against, data, *input_files(options))
+    _write(path, report_text(model, against, data, **options))
     return Path(path)
 
 
@@ -87,7 +90,7 @@ def report_text(model: Any, against: Any, data: Any, **options: Any) -> str:
         title=_name(model, "Model"),
         difference=difference,
         old_title=_name(against, "the old model"),
-        rows=None if data is None else _matrix(loaded, data),
+        rows=None if data is None else all_rows(loaded, data),
     )
 
 
@@ -123,7 +126,7 @@ def _difference(old: Model, new: Model, data: Any) -> Difference:
     if data is None:
         return Difference(old, new)
     before, after = side_by_side(old, new)
-    if _is_path(data):
+    if is_path(data):
         if os.fspath(data) == "-" or Path(data).is_fifo():
             raise DataError("the data is read once for each model, so save it to a file first")
     elif not _names_its_columns(data) and not _read_alike(before, after):
@@ -131,7 +134,7 @@ def _difference(old: Model, new: Model, data: Any) -> Difference:
             "the models number their features or categories differently, so one array cannot "
             "suit both; give a data frame or a file, whose columns have names"
         )
-    return Difference(old, new, (_matrix(before, data), _matrix(after, data)))
+    return Difference(old, new, (all_rows(before, data), all_rows(after, data)))
 
 
 def _names_its_columns(data: Any) -> bool:
@@ -147,41 +150,10 @@ def _read_alike(old: Ensemble, new: Ensemble) -> bool:
     )
 
 
-def _row(model: Ensemble, data: Any, number: int | None) -> Floats:
-    """A matrix of one row. The others are not converted."""
-    if _is_path(data):
-        if number is not None:
-            return tables.read_row(model, data, number)[None]
-        data = tables.read_matrix(model, data)
-    source = rows.open_rows(model, data)
-    if number is None and source.count > 1:
-        raise OptionError(f"the data has {source.count:,} rows; choose one by its number, from 0")
-    number = number or 0
-    if not 0 <= number < source.count:
-        raise DataError(f"there is no row {number}; the data has {source.count:,}, counted from 0")
-    return source.convert(slice(number, number + 1))
-
-
-def _matrix(model: Ensemble, data: Any) -> Floats:
-    return tables.read_matrix(model, data) if _is_path(data) else rows.as_matrix(model, data)
-
-
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _is_file(source: Any) -> bool:
-    """A model may also be given as its own text, on which `Path.is_file` would raise."""
-    return _is_path(source) and os.path.isfile(source)  # noqa: PTH113
-
-
 def _name(source: Any, otherwise: str) -> str:
-    return Path(source).name if _is_file(source) else otherwise
+    return Path(source).name if is_file(source) else otherwise
 
 
-def _write(path: StrPath, text: str, sources: list[Any]) -> None:
-    for source in filter(_is_file, sources):
-        if Path(path).exists() and Path(path).samefile(source):
-            raise OptionError(f"{path} is one of the inputs; choose another file to write")
+def _write(path: StrPath, text: str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(text.encode())

@@ -1,16 +1,14 @@
 """`verify`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from xgbcodegen.api.data import all_rows
 from xgbcodegen.api.generating import choose_scorer
 from xgbcodegen.errors import OptionError
 from xgbcodegen.files import StrPath
-from xgbcodegen.rows import as_matrix
 from xgbcodegen.running.verify import verify_scorer
 from xgbcodegen.running.verify.result import Verification
-from xgbcodegen.tables import read_matrix
 
 
 def verify(
@@ -31,5 +29,4 @@ def verify(
     if path and not path.is_file():
         raise OptionError(f"there is no file {path} to verify")
     scorer = choose_scorer(model, lang, path, options)
-    read = read_matrix if isinstance(data, str | os.PathLike) else as_matrix
-    return verify_scorer(scorer, None if data is None else read(scorer.model, data), path)
+    return verify_scorer(scorer, None if data is None else all_rows(scorer.model, data), path)

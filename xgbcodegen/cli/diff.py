@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from xgbcodegen.cli.model_options import model_options
+from xgbcodegen.cli.options import model_options
 from xgbcodegen.cli.reviews import json_option, show
 
 

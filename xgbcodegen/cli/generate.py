@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from xgbcodegen.cli.model_options import model_options
-from xgbcodegen.cli.target_options import target_options
+from xgbcodegen.cli.options import model_options, target_options
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from xgbcodegen.cli.model_options import model_options
+from xgbcodegen.cli.options import model_options
 
 _QUIET_SECONDS = 2.0  # a shorter run shows no progress
 _SECONDS_BETWEEN_LINES = 10.0  # in a log, where a line cannot be redrawn
@@ -58,15 +58,16 @@ def predict(
       xgbcodegen predict model.json rows.csv
       xgbcodegen predict model.json rows.parquet --keep id --output class -o scores.parquet
     """
-    from xgbcodegen.api.loading import load
+    from xgbcodegen.api.loading import input_files, load
     from xgbcodegen.api.predicting import predict_file
     from xgbcodegen.codegen import summary
     from xgbcodegen.codegen.text import printable
+    from xgbcodegen.files import refuse_to_replace
+    from xgbcodegen.phrases import counted
 
     path = None if destination == "-" else Path(destination)
-    for source in (model, data):
-        if path and path.is_file() and Path(source).exists() and path.samefile(source):
-            raise click.UsageError(f"-o would replace {printable(source)}; choose another file")
+    if path:
+        refuse_to_replace(path, model, data, *input_files(options))
     loaded = load(model, **options)
     # Results on a terminal are their own progress, and a redrawn line would cut into them.
     progress = _Progress(shown=path is not None or not sys.stdout.isatty())
@@ -76,14 +77,12 @@ def predict(
         )
     finally:
         progress.clear()
-    _say(
-        f"Scored {summary.counted(progress.rows, 'row')}" + f" into {printable(path)}" * bool(path)
-    )
+    _say(f"Scored {counted(progress.rows, 'row')}" + f" into {printable(path)}" * bool(path))
     for label, fact in summary.facts(loaded).items():
         if label in ("Rounds", "Missing"):
             _say(f"  {label}: {printable(fact)}")
-    for caveat in loaded.origin.caveats:
-        _say(f"  {printable(caveat)}")
+    for remark in summary.remarks(loaded):
+        _say(f"  {printable(remark)}")
 
 
 def _say(line: str) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 
 from xgbcodegen.codegen.languages import TEMPLATES, find_language
 from xgbcodegen.codegen.scorer import Scorer
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.codegen.template_cache import TemplateCache
 from xgbcodegen.codegen.text import printable
 from xgbcodegen.errors import OptionError
+from xgbcodegen.phrases import counted
 
 _WIDTH = 100
 

@@ -2,6 +2,7 @@
 
 from xgbcodegen.codegen.literals import float_text
 from xgbcodegen.ir import Ensemble, Transform
+from xgbcodegen.phrases import counted
 
 _PREDICTIONS = {
     Transform.IDENTITY: "the margin itself",
@@ -37,10 +38,6 @@ def fact_lines(model: Ensemble) -> list[str]:
 def remarks(model: Ensemble) -> list[str]:
     """Sentences on how exact the model's source is, and on what was chosen in reading it."""
     return [*model.origin.caveats, *model.origin.notes]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _booster(model: Ensemble) -> str:

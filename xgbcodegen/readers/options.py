@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 from xgbcodegen.errors import ModelError, OptionError
 from xgbcodegen.files import StrPath
 from xgbcodegen.ir import Ensemble
+from xgbcodegen.phrases import some
 from xgbcodegen.readers.features import check_count, read_names
 from xgbcodegen.readers.text import to_float32
 
@@ -59,7 +60,7 @@ def refuse_unknown(fields: Sequence[str], options: Mapping[str, Any]) -> list[st
     """Refuse fields that could change the answers unseen, or give the caveat for ignoring them."""
     if not fields:
         return []
-    listed = ", ".join(ascii(field[:100]) for field in sorted(fields)[:5])
+    listed = some((ascii(field[:100]) for field in sorted(fields)), 5)
     if not options.get("allow_unknown_fields"):
         raise ModelError(
             f"the model has fields that this version does not know, and that may change its "

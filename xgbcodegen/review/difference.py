@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.ir import Ensemble, Feature, Floats
+from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import importance, trees, wording
 from xgbcodegen.review.document import Block, Heading, Paragraph, Record, Review, Table
 from xgbcodegen.review.matching import match_trees
@@ -45,7 +45,7 @@ class ListChange:
     def facts(self, subject: str) -> Iterator[tuple[str, str]]:
         for verb, items in (("added", self.added), ("dropped", self.dropped)):
             if items:
-                yield subject, f"{verb} {wording.some(list(map(str, items)))}"
+                yield subject, f"{verb} {some(map(str, items))}"
         if self.reordered:
             yield subject, "reordered"
 
@@ -290,7 +290,7 @@ def _records(changes: dict[str, Any]) -> Record:
 
 def _text(value: Any) -> str:
     if isinstance(value, list):
-        return wording.some(list(map(_text, value)))
+        return some(map(_text, value))
     if isinstance(value, float):
         return wording.exactly(value)
     return "none" if value is None else str(value)
@@ -299,7 +299,7 @@ def _text(value: Any) -> str:
 def _runs(numbers: list[int]) -> str:
     """Such as `0-4, 7, 9-12`."""
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1)
-    return wording.some([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs])
+    return some([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs])
 
 
 def _rest(count: int) -> Iterator[Block]:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.ir import Ensemble, Ints, Transform
+from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import trees, wording
 from xgbcodegen.review.document import Block, Heading, Paragraph, Record, Review, Table
 from xgbcodegen.review.proofs import Proofs
@@ -124,7 +124,7 @@ class Findings(Review):
             return self.monotone[name][0]
         return "; ".join(
             f"{direction}: "
-            + wording.some([wording.margin_name(self._model, m) for m in margins[direction]], 3)
+            + some([wording.margin_name(self._model, m) for m in margins[direction]], 3)
             for direction in (*_DIRECTIONS[1:], _DIRECTIONS[0])
             if direction in margins
         )
@@ -177,7 +177,7 @@ class Findings(Review):
                         str(leaf.node),
                         wording.rough(leaf.cover),
                         f"{leaf.share:.3%}",
-                        wording.some(wording.exact(leaf.value), 3),
+                        some(wording.exact(leaf.value), 3),
                     )
                     for leaf in self.tiniest_leaves
                 ],

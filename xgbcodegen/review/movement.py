@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from xgbcodegen import evaluate
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import wording
 from xgbcodegen.review.document import Block, Heading, Paragraph, Record, Review, Table
 from xgbcodegen.review.usage import comparable_predictions
@@ -121,7 +121,7 @@ class Movement(Review):
             flips = [
                 f"{flip.old} -> {flip.new} ({counted(flip.rows, 'row')})" for flip in self.flips
             ]
-            facts.append(("Flips", wording.some(flips)))
+            facts.append(("Flips", some(flips)))
         if facts:
             yield Table((), facts, "<<")
         if self.most_moved:

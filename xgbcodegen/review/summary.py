@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from xgbcodegen.codegen import summary
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.ir import Ensemble, Ints
+from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import importance, trees, wording
 from xgbcodegen.review.document import Block, Heading, Listing, Paragraph, Record, Review, Table
 from xgbcodegen.review.findings import Findings
@@ -96,27 +96,27 @@ def overview(model: Ensemble) -> Iterator[Block]:
 def fact_blocks(model: Ensemble) -> Iterator[Block]:
     forest, origin, facts = model.forest, model.origin, summary.facts(model)
     digest = facts.pop("SHA-256")
-    facts["Base score"] = wording.some(wording.exact(origin.base_score))
-    if (margin := wording.some(wording.exact(model.base_margin + 0))) != facts["Base score"]:
+    facts["Base score"] = some(wording.exact(origin.base_score))
+    if (margin := some(wording.exact(model.base_margin + 0))) != facts["Base score"]:
         facts["Base margin"] = margin
     if model.linear:
-        facts["Bias"] = wording.some(wording.exact(model.linear.bias))
-    facts["Classes"] = wording.some([str(label) for label in _classes(model) or ()])
+        facts["Bias"] = some(wording.exact(model.linear.bias))
+    facts["Classes"] = some([str(label) for label in _classes(model) or ()])
     if forest.n_trees:
         if model.n_margins > 1:
             noun = wording.margin_name(model, 0).split()[0]
             counts = _trees_per_margin(model)
             listed = [f"{count:,}" for count in (counts if len(set(counts)) > 1 else counts[:1])]
             shared = " (vector leaves: each tree feeds all)" * (forest.leaf_width > 1)
-            facts[f"Trees per {noun}"] = wording.some(listed) + shared
+            facts[f"Trees per {noun}"] = some(listed) + shared
         facts["Depth"] = _spread_text(trees.depths(forest))
         facts["Leaves per tree"] = _spread_text(trees.leaf_counts(forest))
         leaves = trees.leaves_text(int(forest.is_leaf.sum()))
         facts["Size"] = f"{counted(forest.n_nodes, 'node')}, {leaves}"
         if origin.saved and model.n_rounds == origin.total_rounds:
             facts["Size"] += f", {counted(len(origin.saved), 'byte')} as saved"
-    facts["Categorical"] = wording.some([f.name for f in model.features if f.categorical])
-    facts["Unused features"] = wording.some(_unused(model)) or "none"
+    facts["Categorical"] = some([f.name for f in model.features if f.categorical])
+    facts["Unused features"] = some(_unused(model)) or "none"
     facts["SHA-256"] = digest
     yield Table((), [(label, fact) for label, fact in facts.items() if fact], "<<")
     yield from map(Paragraph, summary.remarks(model))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.codegen.text import printable
 from xgbcodegen.ir import Ensemble, Forest, Ints
+from xgbcodegen.phrases import counted
 from xgbcodegen.review import wording
 from xgbcodegen.review.document import Record, fill, text_width
 

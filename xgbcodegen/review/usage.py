@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from xgbcodegen import evaluate
-from xgbcodegen.codegen.summary import counted
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats, Transform
+from xgbcodegen.phrases import counted
 from xgbcodegen.review import shap, wording
 from xgbcodegen.review.document import Block, Heading, Table
 

@@ -1,6 +1,5 @@
 """How numbers, margins and splits are put into words."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -28,12 +27,6 @@ def exactly(values: ArrayLike) -> str:
 def rough(value: float, sign: str = "-") -> str:
     """A statistic, whose last digits do not matter."""
     return format(value, f"{sign},.0f" if 1000 <= abs(value) < 1e12 else f"{sign}.4g")
-
-
-def some(names: Sequence[str], limit: int = 12) -> str:
-    """A list that stays a line or two long."""
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
 
 
 def class_label(model: Ensemble, number: int) -> str | int | float:

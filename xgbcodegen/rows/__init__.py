@@ -4,7 +4,6 @@ A matrix is C-ordered and shaped (rows, features), with NaN for missing and cate
 The model's own missing marker is left in place.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from xgbcodegen.ir import Ensemble, Floats
 from xgbcodegen.rows.columns import NUMBER_KINDS, narrow
 from xgbcodegen.rows.sources import Rows, open_rows
 
-__all__ = ["Rows", "as_base_margin", "as_matrix", "blocks", "open_rows"]
+__all__ = ["Rows", "as_base_margin", "as_matrix", "open_rows"]
 
 _FLOAT32 = np.dtype(np.float32)
-_CELLS_IN_A_BLOCK = 1 << 20
 
 
 def as_matrix(model: Ensemble, data: Any) -> Floats:
@@ -30,14 +28,6 @@ def as_matrix(model: Ensemble, data: Any) -> Floats:
             if len(shape) == 1:
                 return data[None]
     return open_rows(model, data).whole()
-
-
-def blocks(model: Ensemble, rows: Rows) -> Iterator[tuple[slice, Floats]]:
-    """Successive runs of rows with their matrices, so that memory need not grow with the rows."""
-    step = max(1, _CELLS_IN_A_BLOCK // model.n_features)
-    for start in range(0, rows.count, step):
-        run = slice(start, min(start + step, rows.count))
-        yield run, rows.convert(run)
 
 
 def as_base_margin(model: Ensemble, base_margin: Any, n_rows: int) -> Floats | None:

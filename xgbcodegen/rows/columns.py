@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Feature, Floats
+from xgbcodegen.phrases import some
 
 NUMBER_KINDS = "biuf"
 _POLARS_NUMBERS = {
@@ -185,9 +186,8 @@ class Column:
 
     def _refuse_name(self, name: Any) -> float:
         if self._codes:
-            known = ", ".join(map(repr, (self._feature.categories or ())[:8]))
-            more = ", ..." if len(self._codes) > 8 else ""
-            raise self._error(f"has no category {name!r}; it was trained with {known}{more}")
+            known = some(map(repr, self._feature.categories or ()), 8)
+            raise self._error(f"has no category {name!r}; it was trained with {known}")
         if not self._used:
             return np.nan
         if self._feature.categorical:

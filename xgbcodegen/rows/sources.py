@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats
+from xgbcodegen.phrases import some
 from xgbcodegen.rows.columns import (
     NUMBER_KINDS,
     Column,
@@ -235,9 +236,8 @@ def _by_name(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
     places = {text: place for place, text in enumerate(texts)}
     names = model.feature_names
     if absent := [names[column] for column in model.used_features if names[column] not in places]:
-        more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
         plural = "s" if len(absent) > 1 else ""
-        raise DataError(f"the rows lack the feature{plural} {str(absent[:5])[1:-1]}{more}")
+        raise DataError(f"the rows lack the feature{plural} {some(map(repr, absent), 5)}")
     if len(places) < len(texts):
         for text, count in Counter(texts).items():
             if count > 1 and text in names:

@@ -67,9 +67,7 @@ class Predictor:
 
     def predict_class(self, data: Any, base_margin: Any = None) -> NDArray[Any]:
         """As `XGBClassifier.predict`."""
-        numbers = self._derive(evaluate.classes, data, base_margin)
-        labels = self.model.classifier and self.model.classifier.labels
-        return np.asarray(labels)[numbers] if labels else numbers
+        return self._derive(evaluate.labels, data, base_margin)
 
     def __reduce__(self) -> tuple[Any, ...]:
         images = {library.key: library.image for library in self._libraries}
@@ -99,7 +97,7 @@ class Predictor:
             margins = np.empty((run.stop - run.start, model.n_margins), np.float32)
             feed.score(run, margins)
             answers[run] = rule(model, margins)
-        return answers[:, 0] if sample.shape[1] == 1 else answers
+        return evaluate.squeezed(answers)
 
 
 def _libraries(model: Ensemble, images: Mapping[str, bytes]) -> tuple[Library, Library]:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble
+from xgbcodegen.phrases import some
 
 _NAMES_SHOWN = 8
 _PANDAS_INDEX = ("", "unnamed: 0", "__index_level_0__")
@@ -101,6 +102,4 @@ def _offer(name: str, names: Sequence[str], spare: Sequence[str] | None = None) 
 
 
 def _listed(names: Iterable[str]) -> str:
-    texts = [repr(name[:60]) for name in names]
-    more = len(texts) - _NAMES_SHOWN
-    return ", ".join(texts[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return some((repr(name[:60]) for name in names), _NAMES_SHOWN)

@@ -10,6 +10,7 @@ import numpy as np
 
 from xgbcodegen.errors import ModelError
 from xgbcodegen.ir import Ensemble, Forest, Linear
+from xgbcodegen.phrases import some
 from xgbcodegen.readers.dumps.columns import assign_columns
 from xgbcodegen.readers.dumps.nodes import Nodes, Weights, build_forest
 from xgbcodegen.readers.dumps.parsing import parse_dump
@@ -118,11 +119,10 @@ def _lost_precision(dump: Nodes, forest: Forest, names: list[str], indicators: A
     columns = forest.feature[numeric]
     fractional = forest.threshold[numeric] % 1 != 0
     if whole := np.setdiff1d(columns, columns[fractional]).tolist():
-        listed = ", ".join(repr(names[column]) for column in whole[:5])
+        listed = some((repr(names[column]) for column in whole), 5)
         caveats.append(
-            f"Every threshold of {listed}{' and others' if len(whole) > 5 else ''} is a whole "
-            "number. A dump rounds up those of integer features, so a fractional value there may "
-            "be routed otherwise than by XGBoost."
+            f"Every threshold of {listed} is a whole number. A dump rounds up those of integer "
+            "features, so a fractional value there may be routed otherwise than by XGBoost."
         )
     if indicators:
         meaning = "0 or 1" if indicators == "boolean" else "present or missing, with 0 as present"

@@ -8,6 +8,7 @@ import numpy as np
 
 from xgbcodegen.errors import ModelError, OptionError
 from xgbcodegen.ir import Ints
+from xgbcodegen.phrases import some
 from xgbcodegen.readers import limits
 from xgbcodegen.readers.features import check_count, default_names
 from xgbcodegen.readers.text import excerpt
@@ -50,10 +51,9 @@ def assign_columns(splits: list[str], given: list[str] | None, n_features: int |
             )
         names = sorted(used, key=_natural_order)
         places = {name: column for column, name in enumerate(names)}
-        listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
         note = (
             "The dump does not record the column order, so the features that it uses are sorted "
-            f"by name: {listed}. --feature-names sets the order."
+            f"by name: {some(map(repr, names), 8)}. --feature-names sets the order."
         )
     of_splits = np.fromiter(map(places.__getitem__, splits), np.int64, len(splits))
     return Columns(names, of_splits, given is not None or not numbered, note)

@@ -1,4 +1,4 @@
-"""The options of every command that reads a model. They are `load`'s keyword arguments."""
+"""The options that several commands share. A command passes them on as `**options`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,8 +6,21 @@ from typing import Any
 
 import click
 
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_OPTIONS = (
+
+
+def _together(*options: _Decorator) -> _Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+# The keyword arguments of `load`.
+model_options = _together(
     click.option(
         "--rounds",
         metavar="best|all|A:B",
@@ -45,9 +58,28 @@ _OPTIONS = (
     ),
 )
 
-
-def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options; the command takes them as `**options` and passes them to `load`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+# What is generated.
+target_options = _together(
+    click.option(
+        "--lang",
+        metavar="LANGUAGE",
+        help="python, c, javascript, java, go, rust, csharp or sql. "
+        "[default: by the file's extension, else python]",
+    ),
+    click.option(
+        "--layout",
+        type=click.Choice(["readable", "fast", "compact"], case_sensitive=False),
+        help="C only: nested if/else, the fastest tables, or the smallest. [default: readable]",
+    ),
+    click.option("--name", help="The prefix or class of the code. [default: the file's stem]"),
+    click.option("--package", help="The package or namespace, in Java, Go and C#."),
+    click.option(
+        "--dialect",
+        type=click.Choice(["sqlite", "duckdb", "postgres", "spark"], case_sensitive=False),
+        help="SQL only: the engine.",
+    ),
+    click.option("--table", help="SQL only: the table or view to score."),
+    click.option(
+        "--keep", metavar="COLUMN", multiple=True, help="SQL only: a column to keep. Repeatable."
+    ),
+)

@@ -1,0 +1,14 @@
+"""Counts and lists, worded alike in every message, header and review."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(items: Iterable[str], limit: int = 12) -> str:
+    """A list that stays a line or two long."""
+    texts = list(items)
+    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
