@@ -100,7 +100,7 @@ def daal4py(workload: Workload) -> Scorer:
     import daal4py
 
     if workload.categories:
-        raise UnavailableError("it has no categorical splits")
+        raise UnavailableError("its converter fails on categorical splits")
     daal4py.daalinit(1)
     model = daal4py.mb.convert_model(workload.booster())
     return Scorer(model.predict if model.is_regressor_ else model.predict_proba)
@@ -129,7 +129,7 @@ def onnx_runtime(workload: Workload) -> Scorer:
     import onnxruntime
 
     if workload.categories:
-        raise UnavailableError("it has no categorical splits")
+        raise UnavailableError("its converter fails on categorical splits")
     path = workload.model_file.with_suffix(".onnx")
     if not path.exists():
         from onnxmltools import convert_xgboost

@@ -9,11 +9,11 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from statistics import geometric_mean
 
+from benchmarks.pages import DOCS, write_measured
 from benchmarks.peers import BUILD_LIMIT, PEERS
 from benchmarks.workloads import Workload
 from xgbcodegen.ir import Ensemble
 
-DOCS = Path(__file__).parent.parent / "docs"
 LARGE = 16_384
 SIZES = (LARGE, 512, 64, 8, 1)
 PATHS = {"xgbcodegen": 512, "AVX2 forced": 256, "portable forced": 128}
@@ -77,10 +77,7 @@ def tables(results: Sequence[Result]) -> str:
 
 
 def publish(results: Sequence[Result]) -> None:
-    page = DOCS / "speed.md"
-    between_marks = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- end -->)", re.DOTALL)
-    text = between_marks.sub(lambda _: tables(results) + "\n", page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
+    write_measured("speed.md", tables(results))
     (DOCS / "speed.svg").write_text(chart(results), encoding="utf-8")
 
 
