@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import xgbcodegen
-from tests.checks import assert_within_4_ulp, require_tools, unavailable
+from tests.checks import assert_same_bits, assert_within_4_ulp, require_tools, unavailable
 from tests.fast.shapes import SHAPES, of_kind, of_shape
 from tests.review import handmade
 from tests.training import KINDS, trained
@@ -131,6 +131,13 @@ def test_predictions_over_the_whole_range_of_margins(kind, tmp_path):
         address = outputs.ctypes.data + row * outputs.strides[0]
         transform(address, address)
     assert_within_4_ulp(outputs, example.predict(rows, bases))
+
+
+@pytest.mark.parametrize("shape", ["complete_trees", "odd_codes", "large_vector_trees"])
+def test_compile_gives_the_same_margins_as_the_file(shape):
+    example = of_shape(shape)
+    predictor = xgbcodegen.compile(example.model, threads=1)
+    assert_same_bits(predictor.predict_margin(example.rows), example.margins)
 
 
 def test_tables_follow_the_nodes_and_not_the_depth_or_the_codes():
