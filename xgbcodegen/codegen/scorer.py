@@ -75,6 +75,10 @@ class Scorer:
         used = set(self.model.used_features)
         return [feature for feature in self.features if feature.column not in used]
 
+    @property
+    def has_categorical(self) -> bool:
+        return any(feature.categorical for feature in self.features)
+
     @cached_property
     def with_categories(self) -> list[NamedFeature]:
         """The features whose categories have names."""

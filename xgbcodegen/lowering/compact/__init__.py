@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from xgbcodegen.ir import Ensemble, Forest, Ints
-from xgbcodegen.lowering.compact_footprint import Footprint, code_parts, footprints
+from xgbcodegen.lowering.compact.footprint import Footprint, code_parts, footprints
 from xgbcodegen.lowering.constants import Table
 from xgbcodegen.lowering.self_test import self_test_bytes
 
