@@ -163,6 +163,8 @@ def predict_batch(rows: Any) -> list[float]:
     """What predict gives for each row of a list, a NumPy matrix or a pandas frame."""
     if hasattr(rows, "iloc"):
         rows = rows.to_dict("records")
+    elif hasattr(rows, "columns"):  # polars and Arrow iterate over columns
+        raise TypeError("this takes only a pandas frame; call to_pandas() first")
     return [predict(row) for row in rows]
 
 
@@ -209,6 +211,8 @@ def _values(row: Any) -> array[float]:
 def _in_order(row: Any) -> list[Any]:
     if getattr(row, "ndim", 1) != 1:
         raise TypeError("this takes one row; give a matrix or a frame to predict_batch")
+    if hasattr(row, "tocoo"):  # SciPy would give 0 for what XGBoost reads as missing
+        raise TypeError("this takes no sparse row; give a list, with NaN for what is absent")
     if hasattr(row, "keys"):
         by_name = {str(key): value for key, value in dict(row).items()}
         absent = [name for name in FEATURE_NAMES if name not in by_name]

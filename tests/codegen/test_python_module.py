@@ -7,7 +7,9 @@ from shutil import which
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import scipy.sparse
 import xgboost as xgb
 
 import xgbcodegen
@@ -51,6 +53,15 @@ def test_every_form_of_row(form):
     example = trained("regression")
     scorer = scorer_of(example.booster)
     assert_same_bits([scorer.predict_margin(form(row)) for row in example.rows], example.margins())
+
+
+def test_tables_that_would_be_misread_are_refused():
+    example = trained("regression")
+    scorer, square = scorer_of(example.booster), example.rows[:6]
+    with pytest.raises(TypeError, match=r"sparse|one row"):
+        scorer.predict_batch(scipy.sparse.csr_array(square))
+    with pytest.raises(TypeError, match="to_pandas"):
+        scorer.predict_batch(pl.DataFrame(square))
 
 
 def test_categories_by_name(named):
