@@ -145,11 +145,11 @@ public static class Loans
     /// <summary>Returns the code that stands for a category in a row.</summary>
     /// <exception cref="ArgumentException">The model does not know that category.</exception>
     public static int CategoryCode(string feature, string category) =>
-        Codes.TryGetValue(feature, out var codes) && codes.Contains(category)
-            ? codes[category].Last()
+        Codes.TryGetValue(feature, out var codes) && codes.TryGetValue(category, out int code)
+            ? code
             : throw new ArgumentException($"{feature} has no category {category}.");
 
-    private static readonly Dictionary<string, ILookup<string, int>> Codes = new()
+    private static readonly Dictionary<string, Dictionary<string, int>> Codes = new()
     {
         ["purpose"] = Categories(new[]
         {
@@ -158,8 +158,8 @@ public static class Loans
         }),
     };
 
-    private static ILookup<string, int> Categories(string[] names) =>
-        Enumerable.Range(0, names.Length).ToLookup(code => names[code]);
+    private static Dictionary<string, int> Categories(string[] names) =>
+        Enumerable.Range(0, names.Length).ToDictionary(code => names[code]);
 
     private static float ToFloat(string feature, object? value) => value switch
     {
@@ -198,7 +198,9 @@ public static class Loans
 
         internal static float Tree0(ReadOnlySpan<float> x)
         {
-            if (Code(x[Feature.Purpose]) is Category.PurposeCar or Category.PurposeEducation or Category.PurposeHome)
+            if (Code(x[Feature.Purpose]) is Category.PurposeCar
+                    or Category.PurposeEducation
+                    or Category.PurposeHome)
             {
                 if (x[Feature.DebtRatio] >= 0.48f)
                 {
@@ -252,7 +254,8 @@ public static class Loans
 
         internal static float Tree1(ReadOnlySpan<float> x)
         {
-            if (Code(x[Feature.Purpose]) is Category.PurposeCar or Category.PurposeHome)
+            if (Code(x[Feature.Purpose]) is Category.PurposeCar
+                    or Category.PurposeHome)
             {
                 if (x[Feature.DebtRatio] >= 0.54f)
                 {
@@ -306,7 +309,10 @@ public static class Loans
 
         internal static float Tree2(ReadOnlySpan<float> x)
         {
-            if (!float.IsNaN(x[Feature.Purpose]) && Code(x[Feature.Purpose]) is not (Category.PurposeCar or Category.PurposeEducation or Category.PurposeHome))
+            if (!float.IsNaN(x[Feature.Purpose])
+                && Code(x[Feature.Purpose]) is not (Category.PurposeCar
+                    or Category.PurposeEducation
+                    or Category.PurposeHome))
             {
                 if (x[Feature.YearsEmployed] >= 10.0f)
                 {

@@ -158,7 +158,6 @@ public final class Loans {
      */
     public static float[] encode(Map<String, ?> values) {
         float[] features = new float[N_FEATURES];
-        Arrays.fill(features, Float.NaN);
         for (int column = 0; column < N_FEATURES; column++) {
             String feature = FEATURE_NAMES.get(column);
             if (!values.containsKey(feature)) {
@@ -185,22 +184,22 @@ public final class Loans {
         return code;
     }
 
-    /** The feature, name and code of each category. */
+    /** The feature and name of each category, in the order of the codes. */
     private static final List<String[]> CATEGORIES =
         Collections.unmodifiableList(Arrays.asList(new String[][] {
-            {"purpose", "car", "0"},
-            {"purpose", "debt consolidation", "1"},
-            {"purpose", "education", "2"},
-            {"purpose", "home", "3"},
-            {"purpose", "travel", "4"},
+            {"purpose", "car"},
+            {"purpose", "debt consolidation"},
+            {"purpose", "education"},
+            {"purpose", "home"},
+            {"purpose", "travel"},
         }));
 
     private static final Map<String, Map<String, Integer>> CODES = new HashMap<>();
 
     static {
         for (String[] category : CATEGORIES) {
-            CODES.computeIfAbsent(category[0], feature -> new HashMap<>())
-                .put(category[1], Integer.valueOf(category[2]));
+            Map<String, Integer> codes = CODES.computeIfAbsent(category[0], key -> new HashMap<>());
+            codes.put(category[1], codes.size());
         }
     }
 

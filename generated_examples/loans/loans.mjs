@@ -125,15 +125,12 @@ const NAMES = FEATURE_NAMES.map((feature) => CATEGORIES.get(feature) ?? []);
 const CODES = NAMES.map((names) => new Map(names.map((name, code) => [String(name), code])));
 
 /**
- * The row in column order, with each category's name, be that a string or an integer, as its code.
+ * The row in column order, with each category's name as its code.
  * @param {Row} row
  * @returns {number[]}
  */
 export function encode(row) {
-  return Array.from(inOrder(row), (value, column) => {
-    const isName = typeof NAMES[column][0] === "number" && value != null && !Number.isNaN(value);
-    return toNumber(isName ? String(value) : value, column);
-  });
+  return Array.from(inOrder(row), toNumber);
 }
 
 /** @param {Row} row */

@@ -71,7 +71,7 @@ pub fn category_code(column: usize, category: &str) -> Option<f32> {
         ],
         _ => &[],
     };
-    names.iter().rposition(|name| *name == category).map(|code| code as f32)
+    names.iter().position(|name| *name == category).map(|code| code as f32)
 }
 
 /// A row did not have [`N_FEATURES`] values. No other call can fail.
@@ -156,7 +156,10 @@ mod trees {
 
     #[inline(never)]
     fn tree_0(x: &Row) -> f32 {
-        if matches!(code(x[PURPOSE]), category::PURPOSE_CAR | category::PURPOSE_EDUCATION | category::PURPOSE_HOME) {
+        if matches!(
+            code(x[PURPOSE]),
+            category::PURPOSE_CAR | category::PURPOSE_EDUCATION | category::PURPOSE_HOME
+        ) {
             if x[DEBT_RATIO] >= 0.48 {
                 if x[INCOME] >= 55900.0 {
                     -0.19448553 // leaf 14
@@ -189,7 +192,10 @@ mod trees {
 
     #[inline(never)]
     fn tree_1(x: &Row) -> f32 {
-        if matches!(code(x[PURPOSE]), category::PURPOSE_CAR | category::PURPOSE_HOME) {
+        if matches!(
+            code(x[PURPOSE]),
+            category::PURPOSE_CAR | category::PURPOSE_HOME
+        ) {
             if x[DEBT_RATIO] >= 0.54 {
                 if x[INCOME] >= 46200.0 {
                     -0.0364128 // leaf 14
@@ -222,7 +228,10 @@ mod trees {
 
     #[inline(never)]
     fn tree_2(x: &Row) -> f32 {
-        if !x[PURPOSE].is_nan() && !matches!(code(x[PURPOSE]), category::PURPOSE_CAR | category::PURPOSE_EDUCATION | category::PURPOSE_HOME) {
+        if !x[PURPOSE].is_nan() && !matches!(
+            code(x[PURPOSE]),
+            category::PURPOSE_CAR | category::PURPOSE_EDUCATION | category::PURPOSE_HOME
+        ) {
             if x[YEARS_EMPLOYED] >= 10.0 {
                 if x[INCOME] >= 55400.0 {
                     -0.16488276 // leaf 10

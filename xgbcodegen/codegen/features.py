@@ -8,6 +8,7 @@ import numpy as np
 
 from xgbcodegen.codegen.languages import Language
 from xgbcodegen.ir import Ensemble
+from xgbcodegen.rows.columns import has_integer_names
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
                 categorical=feature.categorical or in_sets,
                 in_sets=in_sets,
                 categories=categories,
-                integer_names=bool(names) and isinstance(names[0], int),
-                sets_by_name=in_sets and largest_codes[column] < len(names) == len(set(names)),
+                integer_names=has_integer_names(feature),
+                sets_by_name=in_sets and largest_codes[column] < len(names),
             )
         )
     return named
