@@ -1,36 +1,21 @@
 """Models that are large in one way each still generate, build and score right."""
 
-import json
-
 import numpy as np
 import pytest
 import xgboost as xgb
 
+from tests.review import handmade
 from tests.targets import TARGETS, Expected, check_target
 from tests.training import Trained, train
 
 
 def chain(depth):
-    """One tree that is a single path. Training rarely goes this deep, so its nodes are set here."""
-    booster = xgb.train({}, xgb.DMatrix(np.eye(2), [0, 1]), 1)
-    saved = json.loads(booster.save_raw("json"))
-    tree = saved["learner"]["gradient_booster"]["model"]["trees"][0]
-    nodes = np.arange(2 * depth + 1)
-    splits = (nodes % 2 == 0) & (nodes < 2 * depth)
-    tree["tree_param"]["num_nodes"] = str(len(nodes))
-    columns = {
-        "left_children": np.where(splits, nodes + 1, -1),
-        "right_children": np.where(splits, nodes + 2, -1),
-        "parents": np.where(nodes == 0, 2**31 - 1, (nodes - 1) // 2 * 2),
-        "split_conditions": np.where(splits, nodes / 2, np.sin(nodes)),
-        "split_indices": splits * (nodes % 4 // 2),
-        "default_left": splits * (nodes % 50 == 48) * 1,
-        "split_type": nodes * 0,
-        **dict.fromkeys(("base_weights", "loss_changes", "sum_hessian"), nodes * 0 + 1.0),
-    }
-    tree |= {key: column.tolist() for key, column in columns.items()}
+    """One tree that is a single path, and rows that leave it at every level."""
+    tree = 1.0
+    for level in reversed(range(depth)):
+        tree = (level % 2, level, np.sin(level), tree, *["left"] * (level % 25 == 24))
     rows = np.repeat(np.r_[np.arange(-1, depth + 1, 0.5), np.nan], 2).reshape(-1, 2)
-    return Trained(xgb.Booster(model_file=bytearray(json.dumps(saved).encode())), rows)
+    return Trained(handmade.booster([tree], names=("f0", "f1")), rows)
 
 
 @pytest.fixture(scope="module")

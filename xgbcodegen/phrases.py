@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def some(items: Iterable[str], limit: int = 12) -> str:

@@ -78,6 +78,14 @@ def test_bad_input_is_named_and_loses_nothing(run, tmp_path, words, cause):
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir() if file.is_file()}
 
 
+def test_the_file_of_an_option_is_not_replaced(run, tmp_path):
+    (names := tmp_path / "names.py").write_text("a\nb\nc\nd\ne\nf\n")
+    result = run("generate", "model.json", "--feature-names", "names.py", "-o", "names.py")
+    assert result.exit_code == 2
+    assert "is one of the inputs" in result.stderr
+    assert names.read_text().split() == list("abcdef")
+
+
 def test_verify_exits_1_on_a_difference(run):
     run("generate", "model.json", "-o", "scorer.py")
     assert run("verify", "model.json", "--code", "scorer.py").stdout.startswith("OK")

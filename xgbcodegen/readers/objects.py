@@ -8,6 +8,7 @@ import numpy as np
 
 from xgbcodegen.errors import ModelError
 from xgbcodegen.ir import Ensemble
+from xgbcodegen.phrases import some
 from xgbcodegen.readers import limits
 from xgbcodegen.readers.features import default_names
 from xgbcodegen.readers.owners import Owner
@@ -146,7 +147,7 @@ def _unwrap(whole: _Live) -> _Live:
         elif len(steps) == 1:
             found, path = steps[0], path + "[-1]"
         elif steps:
-            others = ", ".join(step.name.rpartition(".")[2] for step in steps[:-1][:8])
+            others = some((step.name.rpartition(".")[2] for step in steps[:-1]), 8)
             reason = (
                 f"the steps of a Pipeline ({others}) change the rows before the model sees them, "
                 "so an export would need rows that have already been through them"

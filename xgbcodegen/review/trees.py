@@ -50,7 +50,7 @@ def titles(model: Ensemble) -> list[str]:
 
 
 def leaves_text(count: int) -> str:
-    return counted(count, "leaf").replace("leafs", "leaves")
+    return counted(count, "leaf", "leaves")
 
 
 def describe(model: Ensemble, nodes: Ints) -> list[str]:

@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Feature
+from xgbcodegen.phrases import some
+from xgbcodegen.rows.columns import has_integer_names
 from xgbcodegen.tables.arrays import texts
 
 # What pandas takes for missing, in any letter case, and a database's \N.
@@ -79,10 +81,10 @@ def _codes(feature: Feature, cells: Any) -> Any:
     if codes.null_count == cells.null_count:
         return codes
     text = pc.utf8_trim_whitespace(cells)
-    if feature.categories and isinstance(feature.categories[0], int):
+    if has_integer_names(feature):
         text = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0*$", r"\1")  # a column with gaps
     codes = pc.coalesce(codes, pc.index_in(*(pc.utf8_normalize(t, "NFKD") for t in (text, names))))
-    shown = ", ".join(map(repr, feature.categories[:6])) + ", ..." * (len(names) > 6)
+    shown = some(map(repr, feature.categories), 6)
     _reject(
         cells,
         pc.and_(codes.is_null(), _without_missing(cells).is_valid()),

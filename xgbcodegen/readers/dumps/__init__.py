@@ -86,9 +86,8 @@ def _trees(
     columns = assign_columns(dump.names, names, learner.n_features)
     output = np.arange(n_trees) // parallel % groups
     forest = build_forest(dump, columns.of_splits, output, indicators)
-    notes = [columns.note] if columns.note else []
     if groups > 1 and settings.parallel_trees is None:
-        notes.append(
+        caveats.append(
             "The trees are taken to feed the outputs in turn; a forest needs --num-parallel-tree."
         )
     caveats += _lost_precision(dump, forest, columns.names, indicators)
@@ -102,7 +101,7 @@ def _trees(
         forest,
         range(0, n_trees + 1, groups * parallel),
         caveats=caveats,
-        notes=notes,
+        notes=[columns.note] if columns.note else [],
         inferred_columns=columns.note is not None,
         named_features=columns.named,
     )
