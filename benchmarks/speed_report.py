@@ -90,7 +90,7 @@ def chart(results: Sequence[Result]) -> str:
         ]
         for r in results
     ]
-    left, top, pitch, scale = 104, 66, 36, 500 / max(map(max, gains))
+    left, top, pitch, scale = 104, 66, 36, 480 / max(map(max, gains))
     height = top + pitch * len(results) + 6
     parts = [_CHART_TOP.format(height=height, rows=_rows(LARGE))]
     for index, (result, pair) in enumerate(zip(results, gains, strict=True)):
