@@ -15,6 +15,7 @@ from xgbcodegen.lowering.fast.words import bounds, float_words, order_keys
 
 LANES = 16  # walks that run side by side, so that their loads overlap
 _MOST_PREPARED = 8192  # keys, since they go on the stack
+_KEYS_A_STEP = 8  # that can be prepared in the time that a step takes to make its own
 _SLACK = 2  # levels beyond a balanced tree's that are walked without asking who has arrived
 
 
@@ -56,13 +57,14 @@ def lay_out_walks(forest: Forest, sets: Sets, n_features: int) -> Walks:
     n_slots = leaf_slot + 1 + len(sets.owners)
     height = heights(forest)
     sure_steps = np.minimum(height, bit_lengths(forest.size[forest.roots] // 2) + _SLACK)
+    steps = int(sure_steps.sum())
     return Walks(
         nodes=np.column_stack(words)[order],
         roots=np.pad(forest.roots, (0, -forest.n_trees % LANES), "edge"),
         group_steps=np.maximum.reduceat(sure_steps, np.arange(0, forest.n_trees, LANES)),
         vector_leaves=values if vector else values[:0],
         n_slots=n_slots,
-        prepares_keys=n_slots <= _MOST_PREPARED and n_features <= 64 + 3 * int(sure_steps.sum()),
+        prepares_keys=n_slots <= _MOST_PREPARED and n_features <= _KEYS_A_STEP * (steps + LANES),
         uneven=bool((height > sure_steps).any()),
         place=place,
         sure_steps=sure_steps,
