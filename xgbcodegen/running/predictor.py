@@ -111,7 +111,9 @@ def _libraries(model: Ensemble, images: Mapping[str, bytes]) -> tuple[Library, L
         from xgbcodegen.codegen.rendering import render_source
         from xgbcodegen.codegen.scorer import Scorer
 
-        return render_source(Scorer.of(model, find_language("c"), "fast", bridge.PREFIX))
+        scorer = Scorer.of(model, find_language("c"), "fast", bridge.PREFIX)
+        # Nobody reads this source, so its tables can be byte strings, which compile sooner.
+        return render_source(replace(scorer, options={**scorer.options, "built_here": True}))
 
     bridge_key, model_key = key_of("bridge"), key_of(model.sha256)
     if ready := existing(bridge_key):
