@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xgboost as xgb
 
-from tests.review import handmade
+from tests import handmade
 from tests.targets import TARGETS, Expected, check_target
 from tests.training import Trained, train
 

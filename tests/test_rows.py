@@ -260,3 +260,18 @@ def test_reordered_categories_that_are_not_ascii_are_recoded_or_refused():
             model.predict(frame)
     else:
         assert_same_bits(model.predict(frame), expected)
+
+
+@pytest.mark.parametrize("marker", [0, 1])
+@pytest.mark.parametrize("names", [["b", "c"], ["c", "a", "b"]])
+def test_a_marker_hides_the_category_that_has_its_code_in_the_frame(marker, names):
+    frame = pd.DataFrame({"c": pd.Categorical(["a", "b", "c"] * 9)})
+    regressor = xgb.XGBRegressor(n_estimators=5, enable_categorical=True, missing=marker)
+    regressor.fit(frame, [10, 20, 30] * 9)
+    new = pd.DataFrame({"c": pd.Categorical(names, names)})
+    assert_same_bits(xgbcodegen.load(regressor).predict(new), regressor.predict(new))
+    module = {}
+    exec(xgbcodegen.render(regressor), module)  # noqa: S102
+    assert_same_bits(module["predict_batch"](frame), regressor.predict(frame))
+    with pytest.raises(ValueError, match="in that order"):
+        module["predict_batch"](new)

@@ -12,3 +12,8 @@ def some(items: Iterable[str], limit: int = 12) -> str:
     texts = list(items)
     rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
+
+
+def flag(option: str) -> str:
+    """A keyword argument as the command line spells it."""
+    return "--" + option.replace("_", "-")

@@ -70,6 +70,14 @@ def test_categories_by_name(named):
     assert_same_bits([scorer.predict_margin(row) for row in rows], margins)
     for (_, row), codes, margin in zip(frame.iterrows(), rows, margins, strict=True):
         assert scorer.predict_margin({**row, "shop": codes[3]}) == margin
+        assert scorer.predict_margin(row) == margin
+
+
+def test_encode_reads_a_number_as_the_name_that_has_its_digits():
+    frame = pd.DataFrame({"zip": pd.Categorical(["1", "2", "3"] * 9)})
+    regressor = xgb.XGBRegressor(n_estimators=3, enable_categorical=True).fit(frame, [1, 5, 9] * 9)
+    scorer = scorer_of(regressor)
+    assert scorer.predict(scorer.encode({"zip": 1})) == regressor.predict(frame)[0]
 
 
 def test_a_frame_is_matched_by_name(named):

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import xgboost as xgb
 
-from tests.review import handmade
+from tests import handmade
 from tests.training import Trained, train, trained
 
 N_ROWS = 1100  # two blocks and a part

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import xgbcodegen
+from tests import handmade
 from tests.checks import assert_same_bits, assert_within_4_ulp, require_tools, unavailable
 from tests.fast.shapes import SHAPES, of_kind, of_shape
-from tests.review import handmade
 from tests.training import KINDS, trained
 
 DRIVER = Path(__file__).with_name("driver.c")

@@ -7,7 +7,7 @@ import numpy as np
 import xgboost as xgb
 
 import xgbcodegen
-from tests.review import handmade
+from tests import handmade
 from tests.targets import Expected
 from tests.training import Trained, train
 

@@ -8,11 +8,11 @@ import pytest
 
 import xgbcodegen
 from benchmarks.workloads import WORKLOADS
+from tests import handmade
 from tests.checks import require_tools
 from tests.firmware.boards import BOARDS, MEGA, write_scorer
 from tests.firmware.driving import check_on_board
 from tests.firmware.edges import edge_models
-from tests.review import handmade
 from tests.targets import Expected
 from tests.test_big_models import big_models  # noqa: F401
 from tests.training import KINDS, train, trained

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from tests import handmade
 from tests.checks import require_tools
 from tests.firmware.boards import BOARDS, STRICT, write_scorer
-from tests.review import handmade
 from tests.targets import TARGETS
 from tests.training import trained
 from xgbcodegen.running.toolchains import run_tool

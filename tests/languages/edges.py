@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.review import handmade
+from tests import handmade
 from tests.targets import Expected
 from tests.training import Trained
 from xgbcodegen.ir import Feature

@@ -7,7 +7,7 @@ import pytest
 import xgboost as xgb
 
 import xgbcodegen
-from tests.review import handmade
+from tests import handmade
 from tests.training import KINDS, train, trained
 
 A, B, C, D = ((at % 3, at, -1.0, (1, 5, 0.5, at + 1.0)) for at in range(4))
@@ -171,3 +171,17 @@ def test_the_command(run):
     assert "Trees appended   1 (numbered 1)" in run("diff", "old.json", "new.json", status=1)
     assert "absent.json" in run("diff", "old.json", "absent.json", status=2)
     assert "save it to a file" in run("diff", "old.json", "new.json", "--data", "-", status=2)
+
+
+def test_rows_with_a_category_that_one_model_lacks_are_counted_and_left_out(tmp_path):
+    def fit(names, targets):
+        frame = pd.DataFrame({"tier": pd.Categorical(names * 9)})
+        regressor = xgb.XGBRegressor(n_estimators=3, enable_categorical=True)
+        return regressor.fit(frame, targets * 9)
+
+    old, new = fit(["a", "b", "c"], [1, 2, 3]), fit(["b", "c", "gold"], [2, 9, 5])
+    (tmp_path / "rows.csv").write_text("tier\ngold\nb\na\nc\n")
+    moved = xgbcodegen.diff(old, new, tmp_path / "rows.csv").predictions
+    assert (moved.n_rows, moved.n_left_out) == (2, 2)
+    most, c = moved.most_moved[0], pd.DataFrame({"tier": pd.Categorical(["c"])})
+    assert (most.row, most.old, most.new) == (3, old.predict(c)[0], new.predict(c)[0])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import xgbcodegen
+from tests import handmade
 from tests.checks import assert_same_bits, assert_within_4_ulp
-from tests.review import handmade
 from tests.training import KINDS, trained
 
 TREES = [(0, 1.5, -1.0, (1, 2, 0.25, 4.0, "left")), (2, {1, 4}, 8.0, 16.0), 0.125]

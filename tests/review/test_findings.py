@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xgbcodegen
-from tests.review import handmade
+from tests import handmade
 from tests.training import train, trained
 
 

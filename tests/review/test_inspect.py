@@ -7,7 +7,7 @@ import pytest
 import xgboost as xgb
 
 import xgbcodegen
-from tests.review import handmade
+from tests import handmade
 from tests.training import KINDS, trained
 
 

@@ -7,8 +7,8 @@ import pytest
 import xgboost as xgb
 
 import xgbcodegen
+from tests import handmade
 from tests.checks import assert_same_bits, assert_within_4_ulp
-from tests.review import handmade
 from tests.training import KINDS, train, trained
 
 KINDS_WITH_TREES = [kind for kind in KINDS if "linear" not in kind and kind != "no_rounds"]

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import xgbcodegen
+from tests import handmade
 from tests.checks import unavailable
-from tests.review import handmade
 from tests.training import trained
 from xgbcodegen.codegen.text import printable
 

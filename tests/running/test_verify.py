@@ -112,3 +112,22 @@ def test_a_missing_toolchain_is_named(monkeypatch):
     monkeypatch.setenv("CC", "no-such-cc")
     with pytest.raises(ToolchainError, match="no-such-cc"):
         xgbcodegen.verify(trained("binary").model, "c")
+
+
+@pytest.mark.parametrize("file", ["scorer.py", "scorer.c"])
+@pytest.mark.parametrize("change", [{"missing": -999}, {"feature_names": list("abcdef")}])
+def test_a_file_of_another_model_is_a_mismatch_though_its_numbers_agree(file, change, tmp_path):
+    model = trained("binary").model
+    xgbcodegen.generate(model, tmp_path / file, **change)
+    result = xgbcodegen.verify(model, code=tmp_path / file)
+    assert not result.ok
+    assert "is of another model" in str(result)
+
+
+def test_c_that_was_printed_as_one_text_can_be_verified(tmp_path):
+    require_tools("cc")
+    model = trained("binary").model
+    (tmp_path / "one.c").write_text(xgbcodegen.render(model, "c"))
+    with pytest.raises(ToolchainError, match="made with --name"):
+        xgbcodegen.verify(model, code=tmp_path / "one.c")
+    assert xgbcodegen.verify(model, code=tmp_path / "one.c", name="scorer").ok

@@ -1,5 +1,6 @@
 """Large models stay within each engine's limits, or are refused with the reason."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +9,7 @@ import pytest
 import xgboost as xgb
 
 import xgbcodegen
-from tests.review import handmade
+from tests import handmade
 from tests.targets import Expected
 from tests.training import KINDS, Trained, train, trained
 from xgbcodegen.codegen.sql import query
@@ -99,7 +100,8 @@ def test_the_planner_keeps_one_copy_of_each_tree(session, kind):
     }
     plan = session.engine.fetch(explain.get(session.dialect, f"EXPLAIN {text}"))
     without_comments = [row[:6] for row in plan]  # SQLite's can repeat an operand
-    assert str(without_comments).count("4321.5") == 1
+    high_word = np.float64(4321.5).view(np.int64) >> 32  # as newer SQLite lists a number
+    assert len(re.findall(rf"4321\.5|{high_word}", str(without_comments))) == 1
 
 
 @pytest.mark.parametrize("session", ["postgres"], indirect=True)

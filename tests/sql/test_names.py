@@ -3,9 +3,9 @@
 import pytest
 
 import xgbcodegen
+from tests import handmade
 from tests.checks import assert_same_bits
 from tests.codegen.test_names import HOSTILE, renamed
-from tests.review import handmade
 from tests.targets import Expected
 from tests.training import CITIES, Trained, trained
 from xgbcodegen.codegen.sql.columns import table_parts

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import xgboost as xgb
 
+from tests import handmade
 from tests.checks import assert_same_bits
-from tests.review import handmade
 from tests.targets import Expected
 from tests.training import KINDS, Trained, trained
 from xgbcodegen.errors import ToolchainError

@@ -19,6 +19,7 @@ from xgbcodegen.model import Model, Tree
 from xgbcodegen.readers.options import DUMP_OPTIONS, NotADumpError
 from xgbcodegen.review.difference import Difference, side_by_side
 from xgbcodegen.review.explanation import Explanation
+from xgbcodegen.review.foreign import with_categories_of
 from xgbcodegen.review.summary import Excerpt, Summary
 
 
@@ -134,6 +135,7 @@ def _difference(old: Model, new: Model, data: Any) -> Difference:
             "the models number their features or categories differently, so one array cannot "
             "suit both; give a data frame or a file, whose columns have names"
         )
+    before, after = with_categories_of(before, after), with_categories_of(after, before)
     return Difference(old, new, (all_rows(before, data), all_rows(after, data)))
 
 

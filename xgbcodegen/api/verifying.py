@@ -5,7 +5,7 @@ from typing import Any
 
 from xgbcodegen.api.data import all_rows
 from xgbcodegen.api.generating import choose_scorer
-from xgbcodegen.errors import OptionError
+from xgbcodegen.errors import OptionError, ToolchainError
 from xgbcodegen.files import StrPath
 from xgbcodegen.running.verify import verify_scorer
 from xgbcodegen.running.verify.result import Verification
@@ -29,4 +29,9 @@ def verify(
     if path and not path.is_file():
         raise OptionError(f"there is no file {path} to verify")
     scorer = choose_scorer(model, lang, path, options)
-    return verify_scorer(scorer, None if data is None else all_rows(scorer.model, data), path)
+    try:
+        return verify_scorer(scorer, None if data is None else all_rows(scorer.model, data), path)
+    except ToolchainError as error:
+        if not path or options.get("name"):
+            raise
+        raise ToolchainError(f"{error}\nIf {path} was made with --name, give that too.") from None

@@ -42,7 +42,8 @@ def generate(model: str, output: str, lang: str | None, check: bool, **options: 
         click.echo(render_source(scorer).encode(), nl=False)
     elif check:
         if not generating.holds(scorer, path):
-            click.echo(f"{printable(path)} is out of date; generate it again", err=True)
+            state = "is out of date; generate it again" if path.exists() else "does not exist"
+            click.echo(f"{printable(path)} {state}", err=True)
             raise click.exceptions.Exit(1)
         click.echo(f"{printable(path)} is up to date", err=True)
         return

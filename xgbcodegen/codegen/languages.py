@@ -70,6 +70,9 @@ class Language:
     recipe: Recipe | None
     companions: Mapping[str, str] = field(default_factory=dict)  # extension -> template
     options: Mapping[str, Any] = field(default_factory=dict)  # those it takes, with their defaults
+    taken_stems: Sequence[str] = ()  # a file so named would hide a module or header that it needs
+    prints_name: bool = False  # the scorer's name is in its code
+    takes_codes_by_name: bool = False  # scoring takes a row by name, with a number as a code
 
     def check(self, model: Ensemble, package: str | None) -> None:
         """Refuse what this language's compiler would."""

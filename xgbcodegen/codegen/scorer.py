@@ -17,6 +17,7 @@ from xgbcodegen.codegen.trees import TreeCode, spell_trees
 from xgbcodegen.errors import OptionError
 from xgbcodegen.ir import Decision, Ensemble
 from xgbcodegen.lowering.self_test import SelfTest, self_test
+from xgbcodegen.phrases import flag, some
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Scorer:
             layouts = ", ".join(language.layouts)
             raise OptionError(f"{language.title} has no {layout!r} layout; it has: {layouts}")
         for option in sorted(options.keys() - language.options.keys()):
-            raise OptionError(f"{language.title} does not take the option {option!r}")
+            raise OptionError(f"{language.title} does not take the option {flag(option)}")
         naming = language.naming
         if name is None:
             name = (
@@ -52,6 +53,11 @@ class Scorer:
             raise OptionError(
                 f"{name!r} cannot name a scorer in {language.title}; start with a letter, use "
                 "only ASCII letters, digits and underscores, and avoid reserved words"
+            )
+        if stem in language.taken_stems:
+            raise OptionError(
+                f"a file named {stem} would hide the standard one that {language.title} code "
+                "needs; choose another name"
             )
         language.check(model, options.get("package"))
         return cls(model, language, layout, name, {**language.options, **options})
@@ -86,8 +92,18 @@ class Scorer:
 
     @property
     def with_integer_categories(self) -> list[NamedFeature]:
-        """Those whose categories are named by integers, which look like codes."""
-        return [feature for feature in self.features if feature.integer_names]
+        """Those with a category named by an integer or its digits, which looks like a code."""
+        return [
+            feature
+            for feature in self.with_categories
+            if any(re.fullmatch(r'"-?\d+"', category.text) for category in feature.categories)
+        ]
+
+    @property
+    def with_marker_as_code(self) -> list[NamedFeature]:
+        """Those in which the missing marker hides whichever category has it as its code."""
+        marker = self.model.missing
+        return [each for each in self.with_categories if marker in range(len(each.categories))]
 
     @cached_property
     def with_constants(self) -> list[NamedFeature]:
@@ -176,7 +192,14 @@ class Scorer:
     def summary(self) -> list[str]:
         """What the command says of what it wrote. A plan may add lines, as its `summary`."""
         planned = getattr(self.plan, "summary", ()) if self._layout.plan else ()
-        return [*self.facts, *planned, *summary.remarks(self.model)]
+        named = [f"{'Name:':12}{self.name}"] * self.language.prints_name
+        lines = [*named, *self.facts, *planned, *summary.remarks(self.model)]
+        if self.language.takes_codes_by_name and (features := self.with_integer_categories):
+            lines.append(
+                f"Integers name categories of {some(repr(each.name) for each in features)}, "
+                "but a number in a row is a code: pass rows of names through encode()."
+            )
+        return lines
 
     @property
     def _layout(self) -> Layout:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict
 from xgbcodegen.errors import ModelError, OptionError
 from xgbcodegen.files import StrPath
 from xgbcodegen.ir import Ensemble
-from xgbcodegen.phrases import some
+from xgbcodegen.phrases import flag, some
 from xgbcodegen.readers.features import check_count, read_names
 from xgbcodegen.readers.text import to_float32
 
@@ -44,10 +44,6 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
         known = ", ".join(Options.__annotations__)
         raise OptionError(f"unknown option {name!r}; a model is read with {known}")
     return {name: value for name, value in options.items() if value is not None}
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def refuse_dump_options(options: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ from xgbcodegen.ir import Ensemble, Floats
 from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import wording
 from xgbcodegen.review.document import Block, Heading, Paragraph, Record, Review, Table
+from xgbcodegen.review.foreign import has_foreign_category
 from xgbcodegen.review.usage import comparable_predictions
 
 _LISTED = 10
@@ -40,6 +41,7 @@ class Movement(Review):
     """A row's shift is that of its output that moved most. For classes, these are probabilities."""
 
     n_rows: int
+    n_left_out: int  # rows with a category that only one of the models knows
     n_moved: int | None = None  # None if the models have different numbers of outputs
     shift: dict[str, float]  # statistics of the shifts' sizes, and their signed mean
     n_flipped: int | None = None  # None unless both are classifiers
@@ -48,8 +50,12 @@ class Movement(Review):
 
     @np.errstate(invalid="ignore")
     def __init__(self, old: Ensemble, new: Ensemble, old_rows: Floats, new_rows: Floats) -> None:
+        foreign = has_foreign_category(old, new, old_rows)
+        foreign |= has_foreign_category(new, old, new_rows)
+        numbers, self.n_left_out = np.flatnonzero(~foreign), int(foreign.sum())
+        old_rows, new_rows = old_rows[numbers], new_rows[numbers]
         if not len(new_rows):
-            raise DataError("the data has no rows to compare the models on")
+            raise DataError("the data has no rows that both models can score")
         self._model, self.n_rows = new, len(new_rows)
         self.shift, self.flips, self.most_moved = {}, [], []
         margins = evaluate.margins(old, old_rows), evaluate.margins(new, new_rows)
@@ -79,7 +85,7 @@ class Movement(Review):
         largest = np.argsort(-sizes, kind="stable")[: min(_LISTED, self.n_moved)]
         self.most_moved = [
             MovedRow(
-                row,
+                int(numbers[row]),
                 output,
                 float(before[row, output]),
                 float(after[row, output]),
@@ -93,6 +99,7 @@ class Movement(Review):
     def to_dict(self) -> Record:
         return {
             "n_rows": self.n_rows,
+            "n_left_out": self.n_left_out,
             "n_moved": self.n_moved,
             "shift": self.shift,
             "n_flipped": self.n_flipped,
@@ -102,6 +109,9 @@ class Movement(Review):
 
     def blocks(self) -> Iterator[Block]:
         yield Heading(f"Predictions on {counted(self.n_rows, 'row')}")
+        if self.n_left_out:
+            left_out = counted(self.n_left_out, "row")
+            yield Paragraph(f"Left out: {left_out} with a category that only one model knows.")
         if self.n_moved is None:
             yield Paragraph("The models have different numbers of outputs, so none are compared.")
         facts = [

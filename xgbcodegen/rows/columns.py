@@ -56,8 +56,8 @@ def has_integer_names(feature: Feature) -> bool:
 class Column:
     """The values of one feature. In a frame, integers that name categories are names."""
 
-    def __init__(self, feature: Feature, values: Any, *, used: bool) -> None:
-        self._feature, self._used = feature, used
+    def __init__(self, feature: Feature, values: Any, *, used: bool, marker: float | None) -> None:
+        self._feature, self._used, self._marker = feature, used, marker
         self._codes = {str(name): code for code, name in enumerate(feature.categories or ())}
         self._values = values
         if (view := _numeric_view(values)) is not None:
@@ -109,7 +109,7 @@ class Column:
 
     def _from_pandas(self, array: Any) -> NDArray[Any]:
         if hasattr(array, "categories"):
-            return self._from_dictionary(array.categories.tolist(), array.codes)
+            return self._from_categorical(array.categories.tolist(), array.codes)
         if hasattr(array.dtype, "pyarrow_dtype"):
             return self._from_arrow(array.__arrow_array__())
         if array.dtype.kind in NUMBER_KINDS:
@@ -120,6 +120,7 @@ class Column:
 
     def _from_polars(self, series: Any) -> NDArray[Any]:
         polars = sys.modules["polars"]
+        recode = self._from_categorical if series.dtype == polars.Enum else self._from_dictionary
         if series.dtype in (polars.Categorical, polars.String):
             if series.dtype == polars.Categorical and self._used and not self._codes:
                 raise self._error(
@@ -130,7 +131,7 @@ class Column:
             series = series.cast(polars.Enum(series.drop_nulls().unique()))
         if series.dtype == polars.Enum:
             codes = series.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
-            return self._from_dictionary(series.dtype.categories.to_list(), codes)
+            return recode(series.dtype.categories.to_list(), codes)
         if series.dtype.is_numeric() or series.dtype == polars.Boolean:
             self._check_plain_numbers()
             return np.asarray(series.cast(polars.Float32).to_numpy())
@@ -138,18 +139,27 @@ class Column:
 
     def _from_arrow(self, array: Any) -> NDArray[Any]:
         types = sys.modules["pyarrow"].types
+        recode = self._from_categorical
         if self._codes and (types.is_string(array.type) or types.is_large_string(array.type)):
-            array = array.dictionary_encode()
+            array, recode = array.dictionary_encode(), self._from_dictionary
         if types.is_dictionary(array.type):
             array = array.combine_chunks() if hasattr(array, "chunks") else array
             codes = array.indices.cast("int64").fill_null(-1).to_numpy()
-            return self._from_dictionary(array.dictionary.to_pylist(), codes)
+            return recode(array.dictionary.to_pylist(), codes)
         if types.is_floating(array.type) or types.is_integer(array.type):
             self._check_plain_numbers()
             if array.null_count:
                 array = array.cast("float32", safe=False)
             return np.asarray(array.to_numpy(zero_copy_only=False))
         return self._from_sequence(array.to_pylist())
+
+    def _from_categorical(self, names: Sequence[Any], codes: NDArray[Any]) -> NDArray[Any]:
+        """XGBoost looks for the missing marker among a column's own codes, before it recodes."""
+        recoded = self._from_dictionary(names, codes)
+        if self._marker is not None:
+            recoded[recoded == self._marker] += 0.5  # still that code, but no longer the marker
+            recoded[codes == self._marker] = np.nan
+        return recoded
 
     def _from_dictionary(self, names: Sequence[Any], codes: NDArray[Any]) -> NDArray[Any]:
         """Recode by name. Where the model stores no names, XGBoost takes the column's codes."""

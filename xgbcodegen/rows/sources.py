@@ -254,7 +254,7 @@ def _columns(model: Ensemble, found: Mapping[int, Any], count: int) -> Rows:
     used = set(model.used_features)
     absent = np.broadcast_to(np.float32("nan"), count)
     sources = [
-        Column(feature, found.get(column, absent), used=column in used)
+        Column(feature, found.get(column, absent), used=column in used, marker=model.missing)
         for column, feature in enumerate(model.features)
     ]
 

@@ -85,13 +85,14 @@ def _expand(command: Sequence[str], sources: Sequence[str]) -> list[str]:
 def _sources(job: Job, path: Path) -> Mapping[Path, str]:
     if job.code is None:
         return render_files(job.scorer, path)
-    originals = {path: job.code}
+    texts = {path: job.code.read_text("utf-8-sig", "replace")}
     for suffix in job.scorer.language.companions:
         if (companion := job.code.with_suffix(suffix)).exists():
-            originals[path.with_suffix(suffix)] = originals[path.with_name(companion.name)] = (
-                companion
-            )
-    return {copy: file.read_text("utf-8-sig", "replace") for copy, file in originals.items()}
+            text = texts[path.with_name(companion.name)] = companion.read_text("utf-8", "replace")
+        else:  # folded into the source, but the driver needs it too
+            text = render_files(job.scorer, path)[path.with_suffix(suffix)]
+        texts[path.with_suffix(suffix)] = text
+    return texts
 
 
 def _as_declared(job: Job, recipe: Recipe) -> Scorer:

@@ -62,11 +62,15 @@ def _numbers(feature: Feature, cells: Any, decimal: str) -> Any:
     try:
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
-        fix = (
-            "the model stores no category names, so give the code that it was trained with"
-            if feature.categorical
-            else "write it with no unit or thousands separator, or leave it empty if it is missing"
-        )
+        if feature.damaged_names:
+            fix = (
+                "XGBoost 3.1 to 3.3 damaged this feature's category names, which are not all "
+                "ASCII, so give codes, or train with 3.4 or later"
+            )
+        elif feature.categorical:
+            fix = "the model stores no category names, so give the code that it was trained with"
+        else:
+            fix = "write it with no unit or thousands separator, or leave it empty if it is missing"
         faulty = pc.invert(pc.match_substring_regex(text, f"^{NUMBER}$"))
         raise CellError(cells, faulty, f"is not a number; {fix}") from None
 

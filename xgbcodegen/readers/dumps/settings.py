@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from xgbcodegen.errors import ModelError, OptionError
+from xgbcodegen.phrases import flag
 from xgbcodegen.readers.document import Section
 from xgbcodegen.readers.learner import Learner, parallel_trees, parse_base_score, tree_booster
-from xgbcodegen.readers.options import CONFIG_OPTIONS, flag
+from xgbcodegen.readers.options import CONFIG_OPTIONS
 from xgbcodegen.readers.text import decode, parse_json, to_float32
 
 

@@ -12,6 +12,7 @@ from xgbcodegen.ir import Bools, Doubles, Ensemble, Floats, Transform
 from xgbcodegen.lowering.probes import probe
 from xgbcodegen.running.programs import Job, Scores, run_jobs
 from xgbcodegen.running.verify.blame import blame
+from xgbcodegen.running.verify.earlier import staleness
 from xgbcodegen.running.verify.reference import Reference, find_reference
 from xgbcodegen.running.verify.result import Mismatch, Verification
 
@@ -20,7 +21,9 @@ _ULP_LIMIT = 4
 
 
 def verify_scorer(scorer: Scorer, user_rows: Floats | None, code: Path | None) -> Verification:
-    model = scorer.model
+    model, target = scorer.model, code.name if code else scorer.title
+    if code and (stale := staleness(scorer, code)):
+        return Verification(target, stale=stale)
     probes = probe(model)
     given = np.empty((0, model.n_features)) if user_rows is None else user_rows
     _refuse_infinity(model, given)
@@ -59,7 +62,7 @@ def verify_scorer(scorer: Scorer, user_rows: Floats | None, code: Path | None) -
         differences = np.abs(scores.margins.astype(np.float64) - reference.margins)
     differences[~_bits_differ(scores.margins, reference.margins)] = 0
     return Verification(
-        target=scorer.title,
+        target=target,
         reference=reference.name,
         notes=(*reference.notes, *model.origin.caveats),
         rows_checked=len(rows),

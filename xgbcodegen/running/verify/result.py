@@ -40,25 +40,28 @@ class Verification:
     """The result of `verify`. It is true when `ok`."""
 
     target: str
-    reference: str  # what the code was compared with
-    notes: tuple[str, ...]
-    rows_checked: int
-    data_rows: int
-    leaves_covered: int
-    leaves_reachable: int
-    leaves: int
-    largest_difference: float  # between margins
-    largest_prediction_ulps: float
-    mismatch: Mismatch | None
+    reference: str = ""  # what the code was compared with
+    notes: tuple[str, ...] = ()
+    rows_checked: int = 0
+    data_rows: int = 0
+    leaves_covered: int = 0
+    leaves_reachable: int = 0
+    leaves: int = 0
+    largest_difference: float = math.nan  # between margins
+    largest_prediction_ulps: float = math.nan
+    mismatch: Mismatch | None = None
+    stale: str | None = None  # why the file is of another model, and so was not run
 
     @property
     def ok(self) -> bool:
-        return self.mismatch is None
+        return not (self.mismatch or self.stale)
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
+        if self.stale:
+            return f"MISMATCH: {printable(self.target)} is of another model\n  {self.stale}"
         probes = self.rows_checked - self.data_rows
         mix = f" ({self.data_rows:,} yours, {probes:,} probes)" if self.data_rows else " probes"
         dead = self.leaves - self.leaves_reachable
