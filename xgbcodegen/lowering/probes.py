@@ -22,6 +22,7 @@ _CODE_GOALS = 20_000  # shared among the distinct sets, each of which gets a sam
 _CELLS_AT_A_TIME = 1 << 21
 _ROWS_AT_A_TIME = 2048
 _RANDOM_ROWS = 200
+_FULL = 0.01  # rows are finished when only this share of them can take one more goal
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ def probe(model: Ensemble) -> Probes:
             pending = pending[fits.sum() :]
             pending[: len(trying) - fits.sum()] = trying[~fits]
             random.shuffle(pending[: 8 * len(boxes)])
-            if fits.mean() < 0.1:
+            if fits.mean() < _FULL:
                 break
         batches.append(fill(boxes))
         roots = forest.roots[forest.tree_of[splits[np.concatenate(placed_goals)]]]

@@ -1,7 +1,9 @@
 """Anything that a user has, into the IR. The rarer readers are imported when they are needed."""
 
+import gc
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -56,6 +58,19 @@ def _read_file(path: Path, options: Mapping[str, Any]) -> Ensemble:
         raise ModelError(f"{path}: {error}") from None
 
 
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """A parsed model holds no cycles, and searching it for them takes up to a third of a read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collection_paused()
 def _read_bytes(data: bytes, options: Mapping[str, Any]) -> Ensemble:
     kind = recognise(data)
     if kind is Format.COMPRESSED:
