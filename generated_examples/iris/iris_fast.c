@@ -46,8 +46,10 @@ static const float iris_fast_base_margin[IRIS_FAST_N_MARGINS] = {
 
 #ifdef __GNUC__
 #define IRIS_FAST_INLINE static inline __attribute__((always_inline, unused))
+#define IRIS_FAST_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define IRIS_FAST_INLINE static inline
+#define IRIS_FAST_PREFETCH(address) (void)(address)
 #endif
 
 /* Two hints for GCC. Without the first, it reorders the sums of a walk into slower code. Without
@@ -207,10 +209,6 @@ static void iris_fast_prepare(const float *features, uint32_t *keys) {
     keys[IRIS_FAST_LEAF_SLOT] = 0;
 }
 
-IRIS_FAST_INLINE uint32_t iris_fast_key_in(const uint32_t *keys, size_t slot) {
-    return keys[slot];
-}
-
 /* ---- Walking: many walks side by side, with no branch that depends on a split. ---- */
 
 enum { IRIS_FAST_LANES = 16 };
@@ -246,7 +244,7 @@ IRIS_FAST_INLINE float iris_fast_value(uint32_t bound, size_t k) {
 IRIS_FAST_INLINE size_t iris_fast_step(size_t node, const iris_fast_cell *cells) {
     const size_t slot = iris_fast_slot(node);
     const uint32_t bound = iris_fast_bound(node);
-    uint32_t key = iris_fast_key_in(cells, slot);
+    uint32_t key = cells[slot];
     node += iris_fast_hop(node);
     IRIS_FAST_IN_REGISTER(node);
     return node + (key > bound);
@@ -256,6 +254,10 @@ IRIS_FAST_INLINE size_t iris_fast_step(size_t node, const iris_fast_cell *cells)
 IRIS_FAST_INLINE uint32_t iris_fast_end(size_t node) {
     IRIS_FAST_IN_REGISTER(node);
     return iris_fast_bound(node);
+}
+
+IRIS_FAST_INLINE void iris_fast_add_leaf(size_t tree, uint32_t bound, float *sums) {
+    sums[iris_fast_outputs[tree]] += iris_fast_value(bound, 0);
 }
 
 /* One row, with a lane for each tree. */
@@ -308,9 +310,7 @@ static void iris_fast_accumulate(const float *features, float *margins) {
             leaves[i + 14] = iris_fast_end(at_14);
             leaves[i + 15] = iris_fast_end(at_15);
         }
-        for (size_t i = 0; i < n; i++) {
-            sums[iris_fast_outputs[first + i]] += iris_fast_value(leaves[i], 0);
-        }
+        for (size_t i = 0; i < n; i++) iris_fast_add_leaf(first + i, leaves[i], sums);
     }
     memcpy(margins, sums, sizeof sums);
 }
@@ -1142,19 +1142,19 @@ static size_t iris_fast_score_blocks(
     return done;
 }
 
-/* The narrower the vectors, the more rows it takes to be worth a block. */
+/* The narrower the vectors, the more rows it takes to be worth a block. SIZE_MAX is never. */
 static size_t iris_fast_score_with_best(const float *rows, size_t n_rows, float *margins) {
 #if IRIS_FAST_VECTOR_BITS >= 512
     if (iris_fast_cpu_bits() >= 512) {
-        return iris_fast_score_blocks(iris_fast_v512_score, 13, rows, n_rows, margins);
+        return iris_fast_score_blocks(iris_fast_v512_score, 11, rows, n_rows, margins);
     }
 #endif
 #if IRIS_FAST_VECTOR_BITS >= 256
     if (iris_fast_cpu_bits() >= 256) {
-        return iris_fast_score_blocks(iris_fast_v256_score, 18, rows, n_rows, margins);
+        return iris_fast_score_blocks(iris_fast_v256_score, 15, rows, n_rows, margins);
     }
 #endif
-    return iris_fast_score_blocks(iris_fast_v128_score, 25, rows, n_rows, margins);
+    return iris_fast_score_blocks(iris_fast_v128_score, 22, rows, n_rows, margins);
 }
 #endif
 

@@ -103,6 +103,20 @@ def _only_sets():
     return _handmade([(12, None)] * 30, split, [*range(-1, 42), np.nan], n_features=1)
 
 
+def _long_rows(values, missing=np.nan):
+    """Few steps among many features, so that each step makes its own key."""
+    return _handmade([(9, None)] * 19, _on(EDGES, 4200), values, 4200, missing, n_rows=70)
+
+
+def _long_rows_of_classes(strategy):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(300, 1500))
+    settings = {"objective": "multi:softprob", "num_class": 3, "multi_strategy": strategy}
+    matrix = xgb.DMatrix(rows, np.arange(300) % 3)
+    booster = xgb.train(settings | {"max_depth": 3, "max_bin": 4}, matrix, 7)
+    return Example.of(Trained(booster, rows), rows[:70])
+
+
 def _exact():
     example = train("real", {"tree_method": "exact", "max_depth": 9}, rounds=30)
     return Example.of(example, np.tile(example.rows, (4, 1))[:N_ROWS])
@@ -139,6 +153,18 @@ SHAPES = {
     "only_sets": _only_sets,
     "large_vector_trees": _large_vector_trees,
     "200_classes": _many_classes,
+    "long_rows": lambda: _long_rows([*EDGES, np.nan, -np.nan]),
+    "long_rows_zero_marker": lambda: _long_rows([*EDGES, np.nan], missing=0.0),
+    "long_rows_negative_marker": lambda: _long_rows([*EDGES, np.nan], missing=-1.0),
+    "long_rows_of_classes": lambda: _long_rows_of_classes("one_output_per_tree"),
+    "long_rows_of_vectors": lambda: _long_rows_of_classes("multi_output_tree"),
+    "long_rows_in_blocks": lambda: _handmade(
+        [(8, 0.5)] * 9 + [(600, None)],
+        _on_sets_or(_on(CODES), CODES),
+        _ODD_CODES,
+        n_features=1000,
+        n_rows=520,
+    ),
     "40000_features": lambda: _handmade(
         [(8, 0.5), (400, None)],
         _on_sets_or(_on(CODES, 40_000), CODES[:5]),

@@ -13,12 +13,19 @@ from tests import handmade
 from tests.checks import assert_same_bits, assert_within_4_ulp, require_tools, unavailable
 from tests.fast.shapes import SHAPES, of_kind, of_shape
 from tests.training import KINDS, trained
+from xgbcodegen.lowering.fast import plan
 
 DRIVER = Path(__file__).with_name("driver.c")
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 EVERY_MODEL = [*KINDS, *SHAPES]
 # Between them, these have every part of the kernel.
-EVERY_PART = ["complete_trees", "odd_codes", "large_vector_trees", "40000_features", "softprob"]
+EVERY_PART = [
+    "complete_trees",
+    "odd_codes",
+    "large_vector_trees",
+    "long_rows_in_blocks",
+    "softprob",
+]
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +145,16 @@ def test_compile_gives_the_same_margins_as_the_file(shape):
     example = of_shape(shape)
     predictor = xgbcodegen.compile(example.model, threads=1)
     assert_same_bits(predictor.predict_margin(example.rows), example.margins)
+
+
+@pytest.mark.parametrize(
+    ("shape", "blocks"),
+    [("long_rows", False), ("40000_features", False), ("long_rows_in_blocks", True)],
+)
+def test_long_rows_take_blocks_only_if_the_trees_read_few_parts_of_them(shape, blocks):
+    tables = plan(of_shape(shape).model)
+    assert not tables.walks.prepares_keys
+    assert {tables.fewest_block_rows(cpu) is not None for cpu in tables.cpus} == {blocks}
 
 
 def test_tables_follow_the_nodes_and_not_the_depth_or_the_codes():

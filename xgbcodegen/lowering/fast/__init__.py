@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from xgbcodegen.ir import Ensemble
-from xgbcodegen.lowering.fast.cpus import BLOCK_ROWS, CPUS, Cpu
+from xgbcodegen.lowering.fast.cpus import BLOCK_ROWS, CPUS, TILE_FEATURES, Cpu
 from xgbcodegen.lowering.fast.crowns import Crowns, cut_crowns
 from xgbcodegen.lowering.fast.questions import Questions, collect_questions
 from xgbcodegen.lowering.fast.sets import Sets, tabulate_sets
@@ -11,8 +13,8 @@ from xgbcodegen.lowering.fast.walks import Walks, lay_out_walks
 from xgbcodegen.lowering.fast.words import order_keys
 
 # Rough costs in cycles, which only choose between a block and a walk for each row.
-_A_STEP, _A_KEY = 2, 0.5
-_A_MASK, _A_COLUMN, _A_COLUMN_AND_ROW = 2, 200, 2
+_A_ROW, _A_KEY, _A_STEP, _A_STEP_WITH_ITS_KEY = 16, 0.5, 2, 5
+_A_MASK, _A_COLUMN, _A_TILE_ROW = 2, 200, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,23 @@ class Tables:
     marker_key: int | None  # of the value that means missing, besides NaN
     cpus: tuple[Cpu, ...] = CPUS
     block_rows: int = BLOCK_ROWS
+    tile_features: int = TILE_FEATURES
 
-    def fewest_block_rows(self, cpu: Cpu) -> int:
-        """From how many rows a block, whose cost is mostly fixed, beats walking each row."""
-        walks, crowns, n_columns = self.walks, self.crowns, len(self.questions.columns)
-        fixed = _A_MASK * (self.questions.count + len(crowns.program)) + _A_COLUMN * n_columns
-        walk = _A_STEP * (walks.sure_steps + 1).sum() + _A_KEY * walks.prepares_keys * walks.n_slots
-        in_block = _A_STEP * crowns.walked_steps + _A_COLUMN_AND_ROW * n_columns
-        rows = min(int(cpu.block_cost * fixed / max(walk - in_block, 1)), BLOCK_ROWS)
+    def fewest_block_rows(self, cpu: Cpu) -> int | None:
+        """From how many rows a block, whose cost is mostly fixed, beats walking; None for never."""
+        walks, crowns, features = self.walks, self.crowns, self.questions.columns[:, 0]
+        fixed = _A_MASK * (self.questions.count + len(crowns.program)) + _A_COLUMN * len(features)
+        a_step = _A_STEP if walks.prepares_keys else _A_STEP_WITH_ITS_KEY
+        n_keys = walks.n_slots if walks.prepares_keys else 0
+        walk = _A_ROW + a_step * (walks.sure_steps + 1).sum() + _A_KEY * n_keys
+        in_block = (
+            a_step * crowns.walked_steps
+            + _A_TILE_ROW * len(np.unique(features // TILE_FEATURES))
+            + cpu.bin_cost * len(features)
+        )
+        if walk <= in_block:
+            return None
+        rows = min(int(cpu.block_cost * fixed / (walk - in_block)), BLOCK_ROWS)
         return max(rows, walks.lanes if crowns.any_walk_on else 2)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 BLOCK_ROWS = 512  # a bit for each fills one cache line, and the widest vector
 MASK_BYTES = BLOCK_ROWS // 8
+TILE_FEATURES = 16  # turned from rows into columns together, since they fill a cache line
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Cpu:
     bits: int  # of a vector
     held_tables: tuple[int, ...]  # the sizes, in bits, of the tables that its registers can hold
     block_cost: float  # against that of walking a row, as a multiple of the estimate
+    bin_cost: float  # in cycles, for each value
 
     @property
     def lanes(self) -> int:
@@ -31,7 +33,7 @@ class Cpu:
 
 
 CPUS = (
-    Cpu("portable", "any CPU", 128, (), 2.4),
-    Cpu("avx2", "AVX2", 256, (3, 4, 5), 1.7),
-    Cpu("avx512", "AVX-512", 512, (5, 6, 7, 8), 1.3),
+    Cpu("portable", "any CPU", 128, (), 2.4, 2.4),
+    Cpu("avx2", "AVX2", 256, (3, 4, 5), 1.7, 0.8),
+    Cpu("avx512", "AVX-512", 512, (5, 6, 7, 8), 1.3, 0.6),
 )

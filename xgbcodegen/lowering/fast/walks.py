@@ -2,6 +2,9 @@
 
 A node is a bound, a slot and a hop. The next node is `node + hop + (key[slot] > bound)`. A leaf
 has no hop and reads a key of 0, so it leads to itself, and its bound holds its value.
+
+A model with far more features than steps prepares no keys. Its slots are features, and its nodes
+go right for a span of keys from the bound on, which settles missing values too. A leaf's is empty.
 """
 
 from dataclasses import dataclass
@@ -11,17 +14,17 @@ import numpy as np
 from xgbcodegen.ir import Forest, Ints
 from xgbcodegen.lowering.fast.counting import bit_lengths, heights, places_in
 from xgbcodegen.lowering.fast.sets import Sets
-from xgbcodegen.lowering.fast.words import bounds, float_words, order_keys
+from xgbcodegen.lowering.fast.words import arcs, bounds, float_words, order_keys
 
 LANES = 16  # walks that run side by side, so that their loads overlap
 _MOST_PREPARED = 8192  # keys, since they go on the stack
-_KEYS_A_STEP = 8  # that can be prepared in the time that a step takes to make its own
+_KEYS_A_STEP = 4  # that can be prepared in the time that a step takes to make its own
 _SLACK = 2  # levels beyond a balanced tree's that are walked without asking who has arrived
 
 
 @dataclass(frozen=True, eq=False)
 class Walks:
-    nodes: Ints  # one word each, or two where a slot or a hop passes 16 bits
+    nodes: Ints  # one word each, or two if they have spans or a hop passes 16 bits
     roots: Ints  # the last is repeated to fill its group
     group_steps: Ints  # the sure steps of each LANES trees
     vector_leaves: Ints  # if there are any, a leaf's bound is its place here
@@ -43,28 +46,35 @@ def lay_out_walks(forest: Forest, sets: Sets, n_features: int) -> Walks:
     order = np.empty_like(place)
     order[place] = np.arange(len(place))
 
-    hop = np.where(leaf, 0, place[forest.left] - place)
-    slot = np.where(leaf, leaf_slot, forest.feature + n_features * ~forest.missing_left)
-    slot[sets.splits] = leaf_slot + 1 + sets.slot_of
-    bound = bounds(forest.threshold) + (1 << 31)  # unsigned, so that a step is an add with carry
-    bound[sets.splits] = 0xFFFFFFFF ^ 1 << sets.question_of % 32
-    values = float_words(forest.value[leaf]).ravel()
-    vector = forest.leaf_width > 1
-    bound[leaf] = np.arange(0, len(values), forest.leaf_width) if vector else values
-    narrow = slot.max() < 1 << 16 and hop.max() < 1 << 16
-    words = [bound | slot << 32 | hop << 48] if narrow else [bound, slot | hop << 32]
-
     n_slots = leaf_slot + 1 + len(sets.owners)
     height = heights(forest)
     sure_steps = np.minimum(height, bit_lengths(forest.size[forest.roots] // 2) + _SLACK)
     steps = int(sure_steps.sum())
+    prepares_keys = n_slots <= _MOST_PREPARED and n_features <= _KEYS_A_STEP * (steps + LANES)
+
+    hop = np.where(leaf, 0, place[forest.left] - place)
+    if prepares_keys:
+        slot = np.where(leaf, leaf_slot, forest.feature + n_features * ~forest.missing_left)
+        bound = bounds(forest.threshold) + (1 << 31)  # unsigned, so a step is an add with carry
+        span = np.zeros_like(bound)
+    else:
+        slot = np.where(leaf, 0, forest.feature)
+        bound, span = arcs(forest.threshold, forest.missing_left)
+        hop += span >> 32  # the whole circle is an empty span, and a hop to the right child
+    slot[sets.splits] = sets.slot_of + (leaf_slot + 1 if prepares_keys else n_features)
+    bound[sets.splits] = 0xFFFFFFFF ^ 1 << sets.question_of % 32
+    values = float_words(forest.value[leaf]).ravel()
+    vector = forest.leaf_width > 1
+    bound[leaf] = np.arange(0, len(values), forest.leaf_width) if vector else values
+    narrow = prepares_keys and hop.max() < 1 << 16
+    words = [bound | slot << 32 | hop << 48] if narrow else [bound | span << 32, slot | hop << 32]
     return Walks(
         nodes=np.column_stack(words)[order],
         roots=np.pad(forest.roots, (0, -forest.n_trees % LANES), "edge"),
         group_steps=np.maximum.reduceat(sure_steps, np.arange(0, forest.n_trees, LANES)),
         vector_leaves=values if vector else values[:0],
         n_slots=n_slots,
-        prepares_keys=n_slots <= _MOST_PREPARED and n_features <= _KEYS_A_STEP * (steps + LANES),
+        prepares_keys=prepares_keys,
         uneven=bool((height > sure_steps).any()),
         place=place,
         sure_steps=sure_steps,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xgbcodegen.ir import Floats, Ints
+from xgbcodegen.ir import Bools, Floats, Ints
 
 READ_AHEAD = 32  # a vector look-up loads this many words, however small its table
 
@@ -17,6 +17,16 @@ def order_keys(values: ArrayLike) -> Ints:
 def bounds(thresholds: Floats) -> Ints:
     """For each threshold, the largest key that goes left."""
     return order_keys(thresholds) - 1
+
+
+def arcs(thresholds: Floats, missing_left: Bools) -> tuple[Ints, Ints]:
+    """For each threshold, the first key that goes right, and how many do. NaN gives none.
+
+    Modulo 2^32, keys form a circle on which the NaNs lie between infinity and minus infinity.
+    """
+    first = order_keys(thresholds)
+    end = np.where(missing_left, order_keys(np.inf) + 1, order_keys(-np.inf) + (1 << 32))
+    return first % (1 << 32), np.where(np.isnan(thresholds), 0, end - first)
 
 
 def float_words(values: Floats) -> Ints:
