@@ -262,3 +262,11 @@ def test_a_truncated_file_is_never_read(name):
 def test_a_compression_bomb_is_refused():
     with pytest.raises(ModelError, match="more than the limit"):
         load(gzip.compress(bytes(140 << 20), 1))
+
+
+@pytest.mark.parametrize("key", ["parents", "base_weights"])
+def test_a_column_that_scoring_does_not_read_must_still_be_whole(key):
+    model = document()
+    tree_of(model)[key].pop()
+    with pytest.raises(ModelError, match=f"unequal lengths: {key}"):
+        load(model)

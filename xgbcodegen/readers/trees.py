@@ -42,6 +42,9 @@ def read_forest(table: Table, output: Ints, weights: Floats | None, n_margins: i
     if widths.max() > 1:
         value = _leaf_vectors(trees, widths > 1, output, n_margins, left, right, threshold)
         output = np.zeros_like(output)
+    else:  # scoring reads neither, but a wrong length shows that the file is damaged
+        for key in filter(trees.has, ("parents", "base_weights")):
+            trees.column(key, trees.lengths)
     if weights is not None:
         with np.errstate(over="ignore", invalid="ignore"):
             value = value * weights[trees.tree_of, None]
