@@ -38,7 +38,7 @@ def random_models():
                 "max_depth": st.integers(1, 7),
                 "max_bin": st.sampled_from([2, 16, 256, 1024]),
                 "eta": st.floats(0.01, 1),
-                "colsample_bynode": st.floats(0.3, 1),
+                "colsample_bylevel": st.floats(0.3, 1),
                 "min_child_weight": st.sampled_from([0, 1, 5]),
                 "alpha": st.sampled_from([0, 0.5, 2]),
             }
