@@ -5,7 +5,6 @@ two-dimensional until they are `squeezed`.
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,7 @@ class Router:
 
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        sizes = np.fromiter(map(len, forest.category_sets), np.int64)
-        codes = np.fromiter(chain.from_iterable(forest.category_sets), np.int64)
-        members = np.repeat(np.arange(len(sizes)) * CODE_LIMIT, sizes) + codes
-        self._members = np.append(members, np.iinfo(np.int64).max)
+        self._members = np.append(forest.category_sets.keys, np.iinfo(np.int64).max)
 
     def goes_right(self, splits: Ints, values: Floats) -> Bools:
         """Whether each value takes the right child of its split. Only NaN is missing here."""

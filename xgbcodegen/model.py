@@ -159,15 +159,13 @@ class Trees(Sequence[Tree]):
     @overload
     def __getitem__(self, index: slice) -> list[Tree]: ...
     def __getitem__(self, index: SupportsIndex | slice) -> Tree | list[Tree]:
-        from xgbcodegen.review.trees import round_number, tree_number
-
         if isinstance(index, slice):
             return [self[tree] for tree in range(len(self))[index]]
         model, tree = self._model, _position(index, len(self), "tree")
         origin = replace(
             model.origin,
-            first_tree=tree_number(model, tree),
-            first_round=round_number(model, tree),
+            first_tree=model.tree_number(tree),
+            first_round=model.round_number(tree),
             # XGBoost scores whole rounds only, so it cannot vouch for part of one.
             saved=model.origin.saved if len(self) == model.n_rounds else None,
         )

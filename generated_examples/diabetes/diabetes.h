@@ -6,7 +6,7 @@
  * Rounds:     all 5
  * Missing:    NaN
  * Saved by:   XGBoost 3.4.1
- * SHA-256:    0961292ffb645132a348d3242b9f4d01badbede3a467b14e88efe78cbfd33ba4
+ * SHA-256:    a1fb65ae6dc34e53f5da197633c1254b38137cf8046abd4430e6dc482cba336c
  *
  * Margins are bit-identical to XGBoost's.
  * Every function is thread-safe. NaN is a missing value.

@@ -6,7 +6,7 @@
  * Rounds:     all 3
  * Missing:    NaN
  * Saved by:   XGBoost 3.4.1
- * SHA-256:    3a55543d69d28142d8582d3fce9eb0e837a4fb5c44d26d42995e07c933b8d63c
+ * SHA-256:    e643afef5311ebb92220cfd92869cd8395e4620dc403081ebeb0fa3c322200b2
  *
  * Margins are bit-identical to XGBoost's.
  * Every function is thread-safe. NaN is a missing value.

@@ -6,7 +6,7 @@ Booster:    gbtree, 3 trees, 4 features
 Rounds:     all 3
 Missing:    NaN
 Saved by:   XGBoost 3.4.1
-SHA-256:    7ae3ba6f620147135bef52e610a27c85884ec1a45169f66ca9b28a525a7c6f57
+SHA-256:    a2a70293bf08c9bcf65337885e8bbb4d2d61ad65ae5e1d85f1b63d6602e4ce48
 
 Margins are bit-identical to XGBoost's.
 

@@ -12,6 +12,7 @@ from tests.checks import assert_same_bits
 from tests.targets import Expected
 from tests.training import KINDS, Trained, trained
 from xgbcodegen.errors import ToolchainError
+from xgbcodegen.ir import CodeSets
 from xgbcodegen.lowering.probes import probe_rows
 
 LARGEST, SMALLEST = float(np.finfo(np.float32).max), 2.0**-149
@@ -104,7 +105,7 @@ def test_sets_of_codes(session):
     expected = Expected.of_trained("codes", Trained(booster, values[:, None]))
     # XGBoost cannot load an empty set, but one that no row is in acts as one.
     forest = expected.model.forest
-    emptied = replace(forest, category_sets=(*forest.category_sets[:-1], ()))
+    emptied = replace(forest, category_sets=CodeSets.of([*list(forest.category_sets)[:-1], []]))
     session.check(replace(expected, model=replace(expected.model, forest=emptied)))
 
 

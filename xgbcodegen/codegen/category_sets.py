@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
 
 import numpy as np
 
 from xgbcodegen.codegen.features import NamedFeature
 from xgbcodegen.codegen.languages import Functions
-from xgbcodegen.ir import Forest
+from xgbcodegen.ir import CodeSets, Forest
+from xgbcodegen.ir.arrays import starts_of
 
 _WIDTH = 100
 _MOST_IN_A_LINE = 12
@@ -50,7 +50,7 @@ def category_sets(
 ) -> Iterator[tuple[int, CategorySet]]:
     """Each categorical split of the forest, with its set."""
     nodes = np.flatnonzero(forest.category_set >= 0)
-    listings = [_listing(codes, functions.complements) for codes in forest.category_sets]
+    listings = list(_listings(forest.category_sets, functions.complements))
     columns = (nodes, forest.feature[nodes], forest.category_set[nodes], forest.node_id[nodes])
     most = functions.max_inline_members
     for node, column, number, node_id in zip(*(each.tolist() for each in columns), strict=True):
@@ -59,8 +59,14 @@ def category_sets(
         yield node, CategorySet(features[column], codes, all_below, node_id, inline)
 
 
-def _listing(codes: Sequence[int], may_complement: bool) -> tuple[Sequence[int], int]:
+def _listings(sets: CodeSets, may_complement: bool) -> Iterator[tuple[list[int], int]]:
     """XGBoost picks a few categories for one side, and often stores all those of the other."""
-    if may_complement and len(codes) > _ALWAYS_LISTED and 3 * len(codes) > 2 * codes[-1]:
-        return list(filterfalse(set(codes).__contains__, range(codes[-1]))), codes[-1] + 1
-    return codes, 0
+    crowded = may_complement & (sets.sizes > _ALWAYS_LISTED) & (3 * sets.sizes > 2 * sets.last)
+    ends = np.where(crowded, sets.last + 1, 0)
+    turned, starts = sets.take(np.flatnonzero(crowded)), starts_of(ends[crowded])
+    is_gap = np.ones(ends.sum(), np.bool_)
+    is_gap[np.repeat(starts, turned.sizes) + turned.codes] = False
+    n_gaps = ends[crowded] - turned.sizes
+    gaps = iter(CodeSets(np.flatnonzero(is_gap) - np.repeat(starts, n_gaps), n_gaps))
+    others = iter(sets.take(np.flatnonzero(~crowded)))
+    return ((next(gaps if end else others), end) for end in ends.tolist())

@@ -1,6 +1,5 @@
 """A model's features and categories as one language names them."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from xgbcodegen.codegen.languages import Language
 from xgbcodegen.ir import Ensemble
-from xgbcodegen.rows.columns import has_integer_names
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
                 categorical=feature.categorical or in_sets,
                 in_sets=in_sets,
                 categories=categories,
-                integer_names=has_integer_names(feature),
+                integer_names=feature.has_integer_names,
                 sets_by_name=in_sets and largest_codes[column] < len(names),
             )
         )
@@ -97,9 +95,7 @@ def name_features(model: Ensemble, language: Language) -> list[NamedFeature]:
 def _largest_codes(model: Ensemble) -> dict[int, int]:
     forest = model.forest
     nodes = np.flatnonzero(forest.category_set >= 0)
-    largest: dict[int, int] = defaultdict(int)
-    for column, number in zip(
-        forest.feature[nodes].tolist(), forest.category_set[nodes].tolist(), strict=True
-    ):
-        largest[column] = max((largest[column], *forest.category_sets[number][-1:]))
-    return largest
+    largest = np.zeros(model.n_features, np.int64)
+    last = forest.category_sets.last[forest.category_set[nodes]]
+    np.maximum.at(largest, forest.feature[nodes], last)
+    return {column: int(largest[column]) for column in model.set_features}

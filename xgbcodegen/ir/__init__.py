@@ -1,5 +1,6 @@
 """The frozen form that every reader produces and everything else consumes."""
 
+from xgbcodegen.ir.arrays import Bools, Doubles, Floats, Ints
 from xgbcodegen.ir.ensemble import (
     Classifier,
     Decision,
@@ -9,12 +10,14 @@ from xgbcodegen.ir.ensemble import (
     Origin,
     Transform,
 )
-from xgbcodegen.ir.forest import CODE_LIMIT, Bools, Doubles, Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir.forest import Forest, RawTrees
+from xgbcodegen.ir.sets import CODE_LIMIT, CodeSets
 
 __all__ = [
     "CODE_LIMIT",
     "Bools",
     "Classifier",
+    "CodeSets",
     "Decision",
     "Doubles",
     "Ensemble",

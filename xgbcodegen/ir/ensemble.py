@@ -1,7 +1,9 @@
 """A whole model: its features, its trees or weights, and what turns margins into answers."""
 
 import hashlib
+from bisect import bisect_right
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -10,7 +12,8 @@ from typing import Self
 import numpy as np
 
 from xgbcodegen.errors import ModelError, OptionError
-from xgbcodegen.ir.forest import Bools, Floats, Forest, freeze_arrays
+from xgbcodegen.ir.arrays import Bools, Floats, freeze_arrays
+from xgbcodegen.ir.forest import Forest
 
 Label = str | int | float | bool
 
@@ -56,6 +59,10 @@ class Feature:
     categories: tuple[str, ...] | tuple[int, ...] | None = None  # names by code, if stored
     # What is left of names that XGBoost 3.1 to 3.3 cut off: each one's length, and their bytes.
     damaged_names: tuple[tuple[int, ...], bytes] | None = None
+
+    @property
+    def has_integer_names(self) -> bool:
+        return bool(self.categories and isinstance(self.categories[0], int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,15 +168,34 @@ class Ensemble:
         forest = self.forest
         labels = self.classifier and (self.classifier.decision.value, self.classifier.labels)
         names = [(feature.name, feature.categories) for feature in self.features]
-        settings = (names, self.transform.value, labels, self.missing, forest.category_sets)
+        settings = (names, self.transform.value, labels, self.missing)
         digest = hashlib.sha256(ascii(settings).encode())
-        for ints in (forest.output, forest.feature, forest.category_set, forest.missing_left):
+        sets = forest.category_set, forest.category_sets.sizes, forest.category_sets.codes
+        for ints in (forest.output, forest.feature, forest.missing_left, *sets):
             digest.update(ints.astype("<i4").tobytes())
         weights = (self.linear.weights, self.linear.bias) if self.linear else ()
         thresholds = forest.threshold[~np.isnan(forest.threshold)]
         for floats in (self.base_margin, thresholds, forest.value, *weights):
             digest.update(floats.astype("<f4").tobytes())
         return digest.hexdigest()
+
+    def tree_number(self, tree: int) -> int:
+        """The number in the whole model of this one's tree, even if it is a slice."""
+        return self.origin.first_tree + int(tree)
+
+    def round_number(self, tree: int) -> int:
+        return self.origin.first_round + bisect_right(self.round_starts, tree) - 1
+
+    def select_features(self, columns: Sequence[int]) -> Self:
+        """The same trees over just these columns, which include all that they read."""
+        forest, places = self.forest, np.full(self.n_features + 1, -1)
+        places[list(columns)] = np.arange(len(columns))
+        return replace(
+            self,
+            features=tuple(self.features[column] for column in columns),
+            forest=replace(forest, feature=places[forest.feature]),
+            origin=replace(self.origin, saved=None),
+        )
 
     def select_rounds(self, start: int, stop: int) -> Self:
         """The rounds `start : stop`, still starting from the base, as XGBoost's slices do."""

@@ -1,21 +1,15 @@
 """All of a model's trees as one set of read-only columns, so that NumPy works on them at once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xgbcodegen.errors import ModelError
+from xgbcodegen.ir.arrays import Bools, Floats, Ints, freeze_arrays, starts_of
+from xgbcodegen.ir.sets import CODE_LIMIT, CodeSets
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Bools = NDArray[np.bool_]
-
-CODE_LIMIT = 1 << 24  # category codes end where float32 stops counting exactly
 MAX_DEPTH = 10_000
 
 
@@ -34,7 +28,8 @@ class RawTrees:
     threshold: Floats
     missing_left: Bools
     value: Floats
-    categories: Mapping[int, Sequence[int]] = field(default_factory=dict)  # by place in a column
+    set_nodes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # places in a column
+    sets: CodeSets = field(default_factory=lambda: CodeSets.of([]))  # one for each of those
     node_id: Ints | None = None  # if not the place in the tree
     gain: Floats | None = None
     cover: Floats | None = None
@@ -63,7 +58,7 @@ class Forest:
     size: Ints
     gain: Floats | None
     cover: Floats | None
-    category_sets: tuple[tuple[int, ...], ...]  # distinct sets of sorted codes
+    category_sets: CodeSets  # distinct, and each in ascending order
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -118,10 +113,8 @@ class Forest:
         first = self.starts[start]
         nodes = slice(first, self.starts[stop])
         leaf = self.is_leaf[nodes]
-        sets = self.category_set[nodes]
-        kept_sets = list(dict.fromkeys(sets[sets >= 0].tolist()))
-        renumbered = np.full(len(self.category_sets) + 1, -1)
-        renumbered[kept_sets] = np.arange(len(kept_sets))
+        sets = self.category_set[nodes].copy()
+        category_sets, sets[sets >= 0] = self.category_sets.distinct(sets[sets >= 0])
         return replace(
             self,
             starts=self.starts[start : stop + 1] - first,
@@ -131,14 +124,14 @@ class Forest:
             feature=self.feature[nodes],
             threshold=self.threshold[nodes],
             missing_left=self.missing_left[nodes],
-            category_set=renumbered[sets],
+            category_set=sets,
             value=self.value[nodes],
             node_id=self.node_id[nodes],
             depth=self.depth[nodes],
             size=self.size[nodes],
             gain=None if self.gain is None else self.gain[nodes],
             cover=None if self.cover is None else self.cover[nodes],
-            category_sets=tuple(self.category_sets[index] for index in kept_sets),
+            category_sets=category_sets,
         )
 
     @classmethod
@@ -167,14 +160,7 @@ class Forest:
         size = size[kept]
         leaf = size == 1
         left = np.where(leaf, -1, np.arange(len(kept)) + 1)
-        set_numbers: dict[tuple[int, ...], int] = {}
-        category_set = np.full(len(kept), -1)
-        for node in sorted(raw.categories, key=place.__getitem__):
-            if walk.seen[node] and not leaf[place[node]]:
-                codes = tuple(sorted(set(raw.categories[node])))
-                if codes and not 0 <= codes[0] <= codes[-1] < CODE_LIMIT:
-                    walk.fail(node, "has a category code out of range")
-                category_set[place[node]] = set_numbers.setdefault(codes, len(set_numbers))
+        category_sets, category_set = _category_sets(raw, walk, kept, leaf)
         numeric = ~leaf & (category_set < 0)
         feature, threshold, value = raw.feature[kept], raw.threshold[kept], raw.value[kept]
         walk.reject(kept, ~leaf & (feature < 0), "splits on a negative feature index")
@@ -199,7 +185,7 @@ class Forest:
             size=size,
             gain=None if raw.gain is None else np.where(leaf, np.float32(0), raw.gain[kept]),
             cover=None if raw.cover is None else raw.cover[kept],
-            category_sets=tuple(set_numbers),
+            category_sets=category_sets,
         )
 
 
@@ -209,7 +195,7 @@ class _Walk:
     def __init__(self, raw: RawTrees) -> None:
         if (raw.lengths < 1).any():
             raise ModelError(f"tree {np.argmin(raw.lengths)} has no nodes")
-        self.roots = np.cumsum(raw.lengths) - raw.lengths
+        self.roots = starts_of(raw.lengths)
         self.tree = np.repeat(np.arange(len(raw.lengths)), raw.lengths)
         first = self.roots[self.tree]
         self.node_id = np.arange(len(first)) - first if raw.node_id is None else raw.node_id
@@ -243,8 +229,12 @@ class _Walk:
         raise ModelError(f"node {self.node_id[node]} of tree {self.tree[node]} {problem}")
 
 
-def freeze_arrays(instance: Any) -> None:
-    """Make every array field of a dataclass read-only."""
-    for column in fields(instance):
-        if isinstance(array := getattr(instance, column.name), np.ndarray):
-            array.flags.writeable = False
+def _category_sets(raw: RawTrees, walk: _Walk, kept: Ints, leaf: Bools) -> tuple[CodeSets, Ints]:
+    """The distinct sets, and each kept node's number among them."""
+    if (stray := (raw.sets.codes < 0) | (raw.sets.codes >= CODE_LIMIT)).any():
+        walk.reject(raw.set_nodes[raw.sets.owners], stray, "has a category code out of range")
+    numbers = np.full(len(raw.left), -1)
+    numbers[raw.set_nodes] = np.arange(len(raw.set_nodes))
+    numbers = np.where(leaf, -1, numbers[kept])
+    sets, numbers[numbers >= 0] = raw.sets.sorted().distinct(numbers[numbers >= 0])
+    return sets, numbers

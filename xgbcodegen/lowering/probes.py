@@ -13,7 +13,9 @@ import numpy as np
 
 from xgbcodegen.evaluate import Router, mark_missing
 from xgbcodegen.ir import CODE_LIMIT, Bools, Doubles, Ensemble, Ints
-from xgbcodegen.lowering.reach import INFINITE_RANK, Reach, category_codes, rank_of, reach, value_at
+from xgbcodegen.ir.arrays import starts_of
+from xgbcodegen.lowering.ranks import INFINITE_RANK, rank_of, value_at
+from xgbcodegen.lowering.reach import Reach, category_codes, reach
 
 _END = 3 * (INFINITE_RANK - 1)  # the key of the largest finite float32
 _MISSING = _END + 9
@@ -161,7 +163,7 @@ class _Filler:
         keys = np.concatenate([keys, np.zeros(model.n_features, np.int64)])
         self._pool = keys[np.argsort(features, kind="stable")]
         self._counts = np.bincount(features)
-        self._starts = np.cumsum(self._counts) - self._counts
+        self._starts = starts_of(self._counts)
         self._model, self._random = model, random
 
     def __call__(self, boxes: _Boxes) -> Doubles:

@@ -10,7 +10,8 @@ import numpy as np
 
 from xgbcodegen.errors import ModelError
 from xgbcodegen.ir import Floats, Ints
-from xgbcodegen.readers.text import excerpt, to_float32
+from xgbcodegen.readers.json_lists import ListTexts, is_list_text
+from xgbcodegen.readers.text import excerpt, parse_json, round_once, to_float32
 
 _ARRAYS = (list, np.ndarray)
 
@@ -19,7 +20,7 @@ _ARRAYS = (list, np.ndarray)
 class Column:
     """One field of every tree, end to end."""
 
-    values: Any  # a list or an array
+    values: Any  # a list, an array or ListTexts
     lengths: Ints
 
 
@@ -47,6 +48,13 @@ def _columns(records: list[Any], prefix: str) -> Iterator[tuple[str, Column]]:
         except KeyError:
             cells = [record.get(key, []) for record in records]
         kinds = set(map(type, cells))
+        if str in kinds and any(map(is_list_text, cells)):
+            if all(map(is_list_text, cells)):
+                texts = ListTexts(cells)
+                yield prefix + key, Column(texts, texts.lengths)
+                continue
+            cells = [parse_json(cell, key) if is_list_text(cell) else cell for cell in cells]
+            kinds = set(map(type, cells))
         if kinds == {dict} and not prefix:
             yield from _columns(cells, f"{key}.")
         elif kinds.isdisjoint(_ARRAYS):
@@ -68,6 +76,8 @@ def _joined(cells: list[Any], kinds: set[type]) -> Any:
 
 
 def floats(values: Any, what: str) -> Floats:
+    if isinstance(values, ListTexts):
+        return round_once(values.parse(np.float64, what), values.__getitem__)
     if isinstance(values, np.ndarray):
         with np.errstate(over="ignore", invalid="ignore"):
             return values.astype(np.float32)
@@ -75,6 +85,8 @@ def floats(values: Any, what: str) -> Floats:
 
 
 def integers(values: Any, what: str) -> Ints:
+    if isinstance(values, ListTexts):
+        return values.parse(np.int64, what)
     if isinstance(values, np.ndarray) and values.dtype.kind != "f":
         return values.astype(np.int64)
     try:

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from xgbcodegen.errors import ModelError
-from xgbcodegen.ir import Ensemble, Forest, Linear
+from xgbcodegen.ir import Ensemble, Feature, Forest, Linear
+from xgbcodegen.phrases import some
 from xgbcodegen.readers import trees
 from xgbcodegen.readers.document import Section
 from xgbcodegen.readers.features import default_names, make_features, stored_categories
 from xgbcodegen.readers.formats import Format, recognise
+from xgbcodegen.readers.json_lists import parse_model
 from xgbcodegen.readers.learner import Learner, parallel_trees, tree_booster
 from xgbcodegen.readers.options import adjust, refuse_dump_options, refuse_unknown
 from xgbcodegen.readers.owners import Owner
-from xgbcodegen.readers.text import decode, excerpt, parse_json
+from xgbcodegen.readers.text import decode, excerpt
 from xgbcodegen.readers.ubjson import parse_ubjson
 
 _TREE_MODEL_FIELDS = {
@@ -48,7 +50,7 @@ def _parse(data: bytes) -> tuple[Section, Section | None, bytes]:
             saved = data[spans.get("Model", slice(None))]
         case Format.JSON:
             text = decode(data, "the model")
-            entries = parse_json(text, "the model")
+            entries = parse_model(text)
             if "Model" in entries and (key := re.search(r'"Model"\s*:', text)):
                 text = text[key.end() : text.rindex("}")]
             # XGBoost tells JSON from UBJSON by the first two bytes.
@@ -62,6 +64,16 @@ def _parse(data: bytes) -> tuple[Section, Section | None, bytes]:
         keys = ", ".join(map(excerpt, list(entries)[:4])) or "none"
         raise ModelError(f"this is not an XGBoost model: it has no 'learner' (its keys: {keys})")
     return document, None, saved
+
+
+def _notes_on_codes(features: Sequence[Feature]) -> list[str]:
+    """Such a model was probably trained on a frame, whose values its owner may take for codes."""
+    coded = [f.name for f in features if f.categorical and not (f.categories or f.damaged_names)]
+    note = (
+        f"No categories are stored for {some(map(repr, coded), 5)}, so a number there is a code: "
+        "the place, from 0, of a category among those in training, and not its value."
+    )
+    return [note] if coded else []
 
 
 class _Reader:
@@ -110,6 +122,8 @@ class _Reader:
             for feature in features
             if feature.damaged_names
         ]
+        if self._facts["named_features"]:
+            notes += _notes_on_codes(features)
         self._note_lost_facts()
         model = learner.build(
             features, body, round_starts, caveats=self._caveats, notes=notes, **self._facts

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xgbcodegen.errors import ModelError
-from xgbcodegen.ir import Floats
+from xgbcodegen.ir import Doubles, Floats
 
 _ESCAPE = re.compile(r"\\(?:(u)(?![0-9a-fA-F]{4})|.)")
 
@@ -39,13 +39,18 @@ def parse_json(text: str, what: str, object_hook: Callable[[Any], Any] | None = 
         raise ModelError(f"{what} holds an integer with thousands of digits") from None
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def to_float32(numbers: Sequence[Any], what: str) -> Floats:
     """The nearest float32 to each number or decimal text, rounded once."""
     try:
         doubles = np.fromiter(map(float, numbers), np.float64, len(numbers))
     except (TypeError, ValueError, OverflowError):
         raise ModelError(f"{what} holds something that is not a number") from None
+    return round_once(doubles, numbers.__getitem__)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def round_once(doubles: Doubles, as_written: Callable[[int], Any]) -> Floats:
+    """The nearest float32 to each of the numbers that these doubles were read from."""
     floats = doubles.astype(np.float32)
     # A double that lies midway between two floats may have been rounded there from either side.
     mirrored = 2 * doubles - floats
@@ -53,7 +58,7 @@ def to_float32(numbers: Sequence[Any], what: str) -> Floats:
     for tie in np.flatnonzero(
         (other == mirrored) & (other != floats) & np.isfinite(floats)
     ).tolist():
-        written, midway = Decimal(numbers[tie]), Decimal(doubles[tie])
+        written, midway = Decimal(as_written(tie)), Decimal(doubles[tie])
         if written != midway:
             floats[tie] = (max if written > midway else min)(floats[tie], other[tie])
     return floats

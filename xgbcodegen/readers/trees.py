@@ -1,12 +1,10 @@
 """The trees of a saved model, into a `Forest`."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from xgbcodegen.errors import ModelError
-from xgbcodegen.ir import Bools, Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir import Bools, CodeSets, Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir.arrays import spans, starts_of
 from xgbcodegen.readers import limits
 from xgbcodegen.readers.document import Column, Table, floats, integers
 
@@ -48,6 +46,7 @@ def read_forest(table: Table, output: Ints, weights: Floats | None, n_margins: i
     if weights is not None:
         with np.errstate(over="ignore", invalid="ignore"):
             value = value * weights[trees.tree_of, None]
+    set_nodes, sets = _category_sets(trees)
     forest = Forest.build(
         RawTrees(
             lengths=trees.lengths,
@@ -58,7 +57,8 @@ def read_forest(table: Table, output: Ints, weights: Floats | None, n_margins: i
             threshold=threshold,
             missing_left=trees.integers("default_left") != 0,
             value=value,
-            categories=_category_sets(trees),
+            set_nodes=set_nodes,
+            sets=sets,
             gain=trees.statistic("loss_changes"),
             cover=trees.statistic("sum_hessian"),
         )
@@ -71,7 +71,7 @@ class _Trees:
     def __init__(self, table: Table) -> None:
         self._table = table
         self.lengths = self.column("left_children").lengths
-        self.roots = _starts(self.lengths)
+        self.roots = starts_of(self.lengths)
         self.tree_of = np.repeat(np.arange(table.count), self.lengths)
         if "tree_param.num_nodes" in table.columns:
             self.column("left_children", self.integers("tree_param.num_nodes", 1))
@@ -103,10 +103,6 @@ class _Trees:
         return self.floats(key) if self.has(key) and self.column(key).lengths.all() else None
 
 
-def _starts(lengths: Ints) -> Ints:
-    return np.cumsum(lengths) - lengths
-
-
 def _leaf_vectors(
     trees: _Trees,
     wide: Bools,
@@ -126,7 +122,7 @@ def _leaf_vectors(
     lengths = trees.column(key).lengths
     if (stray := (place < 0) | (place >= lengths[tree] // n_margins)).any():
         raise ModelError(f"a leaf of tree {tree[np.argmax(stray)]} has no entry in {key}")
-    first = _starts(lengths)[tree] + place * n_margins
+    first = starts_of(lengths)[tree] + place * n_margins
     # Continued training can mix in scalar trees. Adding -0.0 leaves every other margin as it is.
     value = np.full((len(left), n_margins), -0.0, np.float32)
     value[leaves] = trees.floats(key, lengths)[first[:, None] + np.arange(n_margins)]
@@ -135,7 +131,7 @@ def _leaf_vectors(
     return value
 
 
-def _category_sets(trees: _Trees) -> dict[int, list[int]]:
+def _category_sets(trees: _Trees) -> tuple[Ints, CodeSets]:
     kinds = trees.integers("split_type") if trees.has("split_type") else np.zeros(0, np.int64)
     if (unknown := (kinds < 0) | (kinds > _CATEGORICAL)).any():
         node = np.argmax(unknown)
@@ -144,7 +140,7 @@ def _category_sets(trees: _Trees) -> dict[int, list[int]]:
             "are 0 (numeric) and 1 (categorical)"
         )
     if not kinds.any():
-        return {}
+        return np.zeros(0, np.int64), CodeSets.of([])
     counts, n_codes = trees.column("categories_nodes").lengths, trees.column("categories").lengths
     tree = np.repeat(np.arange(len(counts)), counts)
     nodes = trees.roots[tree] + trees.integers("categories_nodes", counts)
@@ -155,17 +151,8 @@ def _category_sets(trees: _Trees) -> dict[int, list[int]]:
     outside = (starts < 0) | (sizes < 0) | (sizes > n_codes[tree] - starts)
     if outside.any() or sizes.sum() > n_codes.sum():
         raise ModelError("a category set lies outside its tree's list of categories")
-    codes = _shared_objects(trees.integers("categories", n_codes))
-    starts = starts + _starts(n_codes)[tree]
-    spans = zip(nodes.tolist(), starts.tolist(), (starts + sizes).tolist(), strict=True)
-    return {node: codes[start:stop].tolist() for node, start, stop in spans}
-
-
-def _shared_objects(codes: Ints) -> NDArray[Any]:
-    """Sets can hold millions of codes, but few distinct ones: make a Python int for each once."""
-    if len(codes) and codes.min() >= 0 and codes.max() < len(codes):
-        codes = np.arange(codes.max() + 1).astype(object)[codes]
-    return codes
+    codes = trees.integers("categories", n_codes)
+    return nodes, CodeSets(codes[spans(starts + starts_of(n_codes)[tree], sizes)], sizes)
 
 
 def _check_siblings(forest: Forest) -> None:

@@ -91,10 +91,10 @@ class Difference(Review):
         """Tree numbers by fate: the old model's for `removed`, and the new one's for the rest."""
         old, new, matching = self._old, self._new, self._trees
         return {
-            "identical": [trees.tree_number(new, tree) for _, tree in matching.identical],
-            "changed": [trees.tree_number(new, tree) for _, tree in matching.changed],
-            "appended": [trees.tree_number(new, tree) for tree in matching.added],
-            "removed": [trees.tree_number(old, tree) for tree in matching.removed],
+            "identical": [new.tree_number(tree) for _, tree in matching.identical],
+            "changed": [new.tree_number(tree) for _, tree in matching.changed],
+            "appended": [new.tree_number(tree) for tree in matching.added],
+            "removed": [old.tree_number(tree) for tree in matching.removed],
         }
 
     @property
@@ -102,7 +102,7 @@ class Difference(Review):
         """Each changed node, old and new. Below a change of feature, nodes do not line up."""
         sides = [
             [
-                {"tree": trees.tree_number(model, tree), **record}
+                {"tree": model.tree_number(tree), **record}
                 for tree, record in zip(
                     model.forest.tree_of[nodes].tolist(),
                     trees.node_records(model, nodes),
@@ -186,7 +186,7 @@ class Difference(Review):
             yield Paragraph("No tree is the same as before, as after a full retrain.")
         new, (before, after) = self._new, self._trees.nodes[:_LISTED].T
         columns = (
-            [str(trees.tree_number(new, tree)) for tree in new.forest.tree_of[after]],
+            [str(new.tree_number(tree)) for tree in new.forest.tree_of[after]],
             list(map(str, new.forest.node_id[after])),
             trees.describe(self._old, before),
             trees.describe(new, after),

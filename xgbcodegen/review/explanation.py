@@ -8,7 +8,7 @@ import numpy as np
 from xgbcodegen import evaluate
 from xgbcodegen.codegen.text import printable
 from xgbcodegen.ir import Ensemble, Floats, Ints
-from xgbcodegen.review import shap, trees, wording
+from xgbcodegen.review import shap, wording
 from xgbcodegen.review.document import Block, Heading, Paragraph, Record, Review, Table
 from xgbcodegen.review.importance import NO_STATISTICS
 
@@ -153,7 +153,7 @@ def _tree_steps(model: Ensemble, row: Floats, base: Floats) -> Iterator[Step]:
             totals[margin] += value
             yield Step(
                 margin,
-                tree=trees.tree_number(model, tree),
+                tree=model.tree_number(tree),
                 nodes=ids[path],
                 path=words[path],
                 leaf=int(forest.node_id[node]),

@@ -218,7 +218,7 @@ def _dead_branches(model: Ensemble, nodes: Ints) -> list[DeadBranch]:
     takes_missing = wording.answers(model, nodes) >= 2
     return [
         DeadBranch(
-            tree=trees.tree_number(model, forest.tree_of[node]),
+            tree=model.tree_number(forest.tree_of[node]),
             node=int(forest.node_id[node]),
             condition=condition + " or missing" * bool(missing),
             splits=int(forest.size[node]) // 2,
@@ -241,7 +241,7 @@ def _tiny_leaves(model: Ensemble) -> tuple[int | None, list[TinyLeaf]]:
     smallest = tiny[np.argsort(forest.cover[tiny], kind="stable")[:_LISTED]]
     return len(tiny), [
         TinyLeaf(
-            tree=trees.tree_number(model, forest.tree_of[leaf]),
+            tree=model.tree_number(forest.tree_of[leaf]),
             node=int(forest.node_id[leaf]),
             cover=float(forest.cover[leaf]),
             share=float(share[leaf]),

@@ -66,8 +66,8 @@ def _node_facts(old: Ensemble, new: Ensemble, columns: Sequence[int]) -> tuple[I
         for node in np.flatnonzero(forest.category_set >= 0).tolist():
             codes = forest.category_sets[forest.category_set[node]]
             if recoding := recodings.get(forest.feature[node]):
-                codes = tuple(sorted(map(recoding.get, codes, codes)))
-            table[node, 2] = set_numbers.setdefault(codes, len(set_numbers))
+                codes = sorted(map(recoding.get, codes, codes))
+            table[node, 2] = set_numbers.setdefault(tuple(codes), len(set_numbers))
         return table
 
     return facts(old.forest, old_columns, recodings), facts(new.forest, range(new.n_features), {})

@@ -1,6 +1,5 @@
 """Trees as indented text, as plain data and as pictures. A tree is its position in the forest."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,22 +22,14 @@ def leaf_counts(forest: Forest) -> Ints:
     return (np.diff(forest.starts) + 1) // 2
 
 
-def tree_number(model: Ensemble, tree: int) -> int:
-    return model.origin.first_tree + int(tree)
-
-
-def round_number(model: Ensemble, tree: int) -> int:
-    return model.origin.first_round + bisect_right(model.round_starts, tree) - 1
-
-
 def name(model: Ensemble, tree: int) -> str:
     """Such as `tree 4 (round 1, class 1)`."""
-    place = f"round {round_number(model, tree)}"
+    place = f"round {model.round_number(tree)}"
     if model.forest.leaf_width > 1:
         place += f", all {model.n_margins} margins"
     elif model.n_margins > 1:
         place += f", {printable(wording.margin_name(model, model.forest.output[tree]))}"
-    return f"tree {tree_number(model, tree)} ({place})"
+    return f"tree {model.tree_number(tree)} ({place})"
 
 
 def titles(model: Ensemble) -> list[str]:
@@ -93,8 +84,8 @@ def as_records(model: Ensemble) -> list[Record]:
     nodes = node_records(model, np.arange(forest.n_nodes))
     return [
         {
-            "tree": tree_number(model, tree),
-            "round": round_number(model, tree),
+            "tree": model.tree_number(tree),
+            "round": model.round_number(tree),
             "margins": list(range(output, output + forest.leaf_width)),
             "depth": depth,
             "leaves": int(forest.size[forest.starts[tree]] + 1) // 2,
@@ -132,7 +123,7 @@ def node_records(model: Ensemble, nodes: Ints) -> list[Record]:
         if number < 0:
             record |= {"threshold": threshold, "yes": left, "no": right}
         else:
-            codes = list(forest.category_sets[number])
+            codes = forest.category_sets[number]
             names = [wording.category_name(feature, code) for code in codes]
             record |= {"categories": names, "codes": codes, "yes": right, "no": left}
         record |= {"missing": left if missing_left else right, "gain": gain, "cover": cover}

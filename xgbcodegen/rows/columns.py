@@ -49,10 +49,6 @@ def plain_numbers(cells: NDArray[Any]) -> NDArray[Any]:
     return cells if (np.abs(doubles) >= 2**53).any() else doubles
 
 
-def has_integer_names(feature: Feature) -> bool:
-    return bool(feature.categories) and isinstance((feature.categories or ())[0], int)
-
-
 class Column:
     """The values of one feature. In a frame, integers that name categories are names."""
 
@@ -188,7 +184,7 @@ class Column:
                 )
 
     def _check_plain_numbers(self) -> None:
-        if self._used and has_integer_names(self._feature):
+        if self._used and self._feature.has_integer_names:
             raise self._error(
                 "has integers as category names, so plain numbers in a frame could be names or "
                 "codes; give the column a categorical type, or pass the codes in an array"

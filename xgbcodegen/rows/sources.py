@@ -18,7 +18,6 @@ from xgbcodegen.rows.columns import (
     NUMBER_KINDS,
     Column,
     category_text,
-    has_integer_names,
     is_a,
     narrow,
     plain_numbers,
@@ -187,7 +186,8 @@ def _pandas_frame(model: Ensemble, frame: Any) -> Rows:
     # pandas is slow to hand out columns, so a frame of one plain type is first tried whole.
     kind, *others = set(frame.dtypes.tolist()) or {None}
     plain = not others and isinstance(kind, np.dtype) and kind.kind in NUMBER_KINDS
-    if not plain or len(places) < model.n_features or any(map(has_integer_names, model.features)):
+    by_integers = any(feature.has_integer_names for feature in model.features)
+    if not plain or len(places) < model.n_features or by_integers:
         return by_column()
     if not np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1].to_numpy()):
         return by_column()  # its columns lie apart, so the whole would be a copy
@@ -208,7 +208,7 @@ def _pandas_row(model: Ensemble, row: Any) -> Rows:
     for column, place in _match(model, row.index.tolist()).items():
         value = cells[place]
         # A row has lost its frame's types, and what a frame holds are names.
-        if has_integer_names(model.features[column]) and isinstance(value, Real):
+        if model.features[column].has_integer_names and isinstance(value, Real):
             value = None if math.isnan(value) else category_text(value)
         values[column] = value
     return _row(model, values)

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Feature
 from xgbcodegen.phrases import some
-from xgbcodegen.rows.columns import has_integer_names
 from xgbcodegen.tables.arrays import texts
 
 # What pandas takes for missing, in any letter case, and a database's \N.
@@ -85,7 +84,7 @@ def _codes(feature: Feature, cells: Any) -> Any:
     if codes.null_count == cells.null_count:
         return codes
     text = pc.utf8_trim_whitespace(cells)
-    if has_integer_names(feature):
+    if feature.has_integer_names:
         text = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0*$", r"\1")  # a column with gaps
     codes = pc.coalesce(codes, pc.index_in(*(pc.utf8_normalize(t, "NFKD") for t in (text, names))))
     shown = some(map(repr, feature.categories), 6)

@@ -6,16 +6,15 @@ right. Each feature keeps its distinct thresholds or category sets once, and spl
 """
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from xgbcodegen.ir import Ensemble, Forest, Ints
+from xgbcodegen.ir.arrays import starts_of
 from xgbcodegen.lowering.compact.footprint import Footprint, code_parts, footprints
 from xgbcodegen.lowering.constants import Table
+from xgbcodegen.lowering.ranks import INFINITE_RANK, rank_of
 from xgbcodegen.lowering.self_test import self_test_bytes
-
-_SIGN = 1 << 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +85,11 @@ def _split_tables(model: Ensemble) -> dict[str, Table]:
     features = feature_of[forest.feature[splits]]
 
     is_set = forest.category_set[splits] >= 0
-    asked = np.where(is_set, forest.category_set[splits], _threshold_keys(forest, splits))
+    ranks = INFINITE_RANK + rank_of(forest.threshold[splits])
+    asked = np.where(is_set, forest.category_set[splits], ranks)
     tests, first_split, test_of = np.unique(features << 32 | asked, True, True)
     n_tests = np.bincount(tests >> 32)
-    starts = np.cumsum(n_tests) - n_tests
+    starts = starts_of(n_tests)
     askers = splits[first_split]
     n_thresholds = int((~is_set[first_split]).sum())
     n_numeric = len(columns) - len(model.set_features)
@@ -120,18 +120,10 @@ def _tree_numbers(model: Ensemble) -> Ints:
     return model.origin.first_tree + np.arange(model.forest.n_trees)
 
 
-def _threshold_keys(forest: Forest, splits: Ints) -> Ints:
-    """Unsigned 32-bit numbers in the order of the thresholds."""
-    bits = forest.threshold[splits].view(np.uint32).astype(np.int64)
-    return np.where(bits < _SIGN, _SIGN + bits, 2 * _SIGN - bits)
-
-
 def _set_tables(forest: Forest, splits: Ints) -> dict[str, Table]:
     """These splits' sets, as bitmaps or as lists of codes: whichever takes less room."""
-    sets = [forest.category_sets[number] for number in forest.category_set[splits].tolist()]
-    n_codes = np.fromiter(map(len, sets), np.int64)
-    codes = np.fromiter(chain.from_iterable(sets), np.int64)
-    n_bytes = np.array([max(members[-1:], default=0) // 8 + 1 for members in sets])
+    sets = forest.category_sets.take(forest.category_set[splits])
+    codes, n_codes, n_bytes = sets.codes, sets.sizes, np.maximum(sets.last, 0) // 8 + 1
     columns, feature_firsts = np.unique(forest.feature[splits], return_index=True)
 
     def laid_out(name: str, values: Ints, lengths: Ints) -> dict[str, Table]:
@@ -142,7 +134,7 @@ def _set_tables(forest: Forest, splits: Ints) -> dict[str, Table]:
 
     if 0 < Table.of(codes).n_bytes < n_bytes.sum():
         return laid_out("set_codes", codes, n_codes)
-    places = np.repeat(np.cumsum(n_bytes) - n_bytes, n_codes) + codes // 8
+    places = np.repeat(starts_of(n_bytes), n_codes) + codes // 8
     bitmaps = np.zeros(n_bytes.sum(), np.int64)
     np.add.at(bitmaps, places, 1 << codes % 8)
     return laid_out("set_bitmaps", bitmaps, n_bytes)

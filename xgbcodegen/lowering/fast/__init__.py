@@ -10,7 +10,7 @@ from xgbcodegen.lowering.fast.crowns import Crowns, cut_crowns
 from xgbcodegen.lowering.fast.questions import Questions, collect_questions
 from xgbcodegen.lowering.fast.sets import Sets, tabulate_sets
 from xgbcodegen.lowering.fast.walks import Walks, lay_out_walks
-from xgbcodegen.lowering.fast.words import order_keys
+from xgbcodegen.lowering.ranks import rank_of
 
 # Rough costs in cycles, which only choose between a block and a walk for each row.
 _A_ROW, _A_KEY, _A_STEP, _A_STEP_WITH_ITS_KEY = 16, 0.5, 2, 5
@@ -55,5 +55,5 @@ def plan(model: Ensemble) -> Tables | None:
     walks = lay_out_walks(forest, sets, model.n_features)
     questions = collect_questions(forest, sets)
     crowns = cut_crowns(forest, questions.number_of, walks)
-    marker_key = None if model.missing is None else order_keys([model.missing]).item()
+    marker_key = None if model.missing is None else rank_of([model.missing]).item()
     return Tables(sets, walks, questions, crowns, marker_key)

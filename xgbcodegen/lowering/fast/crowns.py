@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Bools, Forest, Ints
-from xgbcodegen.lowering.fast.counting import bit_lengths, heights, places_in, starts_of
+from xgbcodegen.ir.arrays import places_in, starts_of
+from xgbcodegen.lowering.fast.counting import bit_lengths, heights
 from xgbcodegen.lowering.fast.cpus import MASK_BYTES
 from xgbcodegen.lowering.fast.walks import Walks
 from xgbcodegen.lowering.fast.words import READ_AHEAD, float_words

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Forest, Ints
-from xgbcodegen.lowering.fast.counting import bit_lengths, places_in, starts_of
+from xgbcodegen.ir.arrays import places_in, starts_of
+from xgbcodegen.lowering.fast.counting import bit_lengths
 from xgbcodegen.lowering.fast.sets import Sets
 from xgbcodegen.lowering.fast.words import READ_AHEAD, bounds
 

@@ -1,13 +1,11 @@
 """Categorical splits as bit tables: each category has a bit for each question on its feature."""
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from xgbcodegen.ir import Bools, Forest, Ints
-from xgbcodegen.lowering.fast.counting import places_in, starts_of
+from xgbcodegen.ir import Bools, CodeSets, Forest, Ints
 from xgbcodegen.lowering.fast.words import READ_AHEAD
 
 _MISSING, _UNLISTED, _FIRST_CODE = range(3)  # how the kernel numbers a feature's categories
@@ -39,9 +37,6 @@ class Sets:
 
 def tabulate_sets(forest: Forest) -> Sets:
     splits = np.flatnonzero(forest.category_set >= 0)
-    sizes = np.array([len(codes) for codes in forest.category_sets], np.int64)
-    members = np.fromiter(chain.from_iterable(forest.category_sets), np.int64, sizes.sum())
-    first_member = starts_of(sizes)
     columns, feature_of = np.unique(forest.feature[splits], return_inverse=True)
     by_feature = np.split(np.argsort(feature_of), np.cumsum(np.bincount(feature_of)))
     question_of, slot_of = np.zeros((2, len(splits)), np.int64)
@@ -52,10 +47,9 @@ def tabulate_sets(forest: Forest) -> Sets:
         asked = 2 * forest.category_set[splits[own]] + forest.missing_left[splits[own]]
         asked, question_of[own] = np.unique(asked, return_inverse=True)
         slot_of[own] = first_slot + question_of[own] // 32
-        lengths = sizes[asked // 2]
-        codes = members[np.repeat(first_member[asked // 2], lengths) + places_in(lengths)]
-        n_dense, sparse = _divide_codes(codes)
-        table = _tabulate(codes, lengths, asked % 2 == 0, n_dense, sparse)
+        sets = forest.category_sets.take(asked // 2)
+        n_dense, sparse = _divide_codes(sets.codes)
+        table = _tabulate(sets, asked % 2 == 0, n_dense, sparse)
 
         place = table.shape[1], first_word, first_slot
         span = len(sparse_codes), len(sparse_codes) + len(sparse)
@@ -84,12 +78,12 @@ def _divide_codes(codes: Ints) -> tuple[int, Ints]:
     return n_dense, listed[listed >= n_dense]
 
 
-def _tabulate(codes: Ints, lengths: Ints, missing_right: Bools, n_dense: int, sparse: Ints) -> Ints:
-    """A row of words for each category. The questions' sets lie end to end in `codes`."""
-    table = np.zeros((_FIRST_CODE + n_dense + len(sparse), -(-len(lengths) // 32)), np.int64)
-    listed = _FIRST_CODE + np.minimum(codes, n_dense) + np.searchsorted(sparse, codes)
+def _tabulate(sets: CodeSets, missing_right: Bools, n_dense: int, sparse: Ints) -> Ints:
+    """A row of words for each category, given each question's set."""
+    table = np.zeros((_FIRST_CODE + n_dense + len(sparse), -(-len(sets) // 32)), np.int64)
+    listed = _FIRST_CODE + np.minimum(sets.codes, n_dense) + np.searchsorted(sparse, sets.codes)
     for category, question in (
-        (listed, np.repeat(np.arange(len(lengths)), lengths)),
+        (listed, sets.owners),
         (_MISSING, np.flatnonzero(missing_right)),
     ):
         np.add.at(table.ravel(), category * table.shape[1] + (question >> 5), 1 << (question & 31))

@@ -12,9 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen.ir import Forest, Ints
-from xgbcodegen.lowering.fast.counting import bit_lengths, heights, places_in
+from xgbcodegen.ir.arrays import places_in
+from xgbcodegen.lowering.fast.counting import bit_lengths, heights
 from xgbcodegen.lowering.fast.sets import Sets
-from xgbcodegen.lowering.fast.words import arcs, bounds, float_words, order_keys
+from xgbcodegen.lowering.fast.words import arcs, bounds, float_words
+from xgbcodegen.lowering.ranks import rank_of
 
 LANES = 16  # walks that run side by side, so that their loads overlap
 _MOST_PREPARED = 8192  # keys, since they go on the stack
@@ -88,7 +90,7 @@ def _rank_by_popularity(forest: Forest) -> Ints:
         reach[level] = np.minimum(reach[level], reach[forest.parent[level]])
     splits = np.flatnonzero(~forest.is_leaf)
     tree = forest.tree_of[splits]
-    ranked = splits[np.argsort((tree << 32) - order_keys(reach[splits]), kind="stable")]
+    ranked = splits[np.argsort((tree << 32) - rank_of(reach[splits]), kind="stable")]
     rank = np.zeros(forest.n_nodes, np.int64)
     rank[ranked] = places_in(np.bincount(tree))
     return rank

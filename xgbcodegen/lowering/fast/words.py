@@ -1,22 +1,16 @@
-"""Floats as the integers that the kernel compares and stores."""
+"""Floats as the integers that the kernel compares and stores. A float's key is its rank."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xgbcodegen.ir import Bools, Floats, Ints
+from xgbcodegen.lowering.ranks import rank_of
 
 READ_AHEAD = 32  # a vector look-up loads this many words, however small its table
 
 
-def order_keys(values: ArrayLike) -> Ints:
-    """Signed 32-bit integers that are ordered as these floats are. Both zeros give 0."""
-    bits = np.asarray(values, np.float32).view(np.int32).astype(np.int64)
-    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
-
-
 def bounds(thresholds: Floats) -> Ints:
     """For each threshold, the largest key that goes left."""
-    return order_keys(thresholds) - 1
+    return rank_of(thresholds) - 1
 
 
 def arcs(thresholds: Floats, missing_left: Bools) -> tuple[Ints, Ints]:
@@ -24,8 +18,8 @@ def arcs(thresholds: Floats, missing_left: Bools) -> tuple[Ints, Ints]:
 
     Modulo 2^32, keys form a circle on which the NaNs lie between infinity and minus infinity.
     """
-    first = order_keys(thresholds)
-    end = np.where(missing_left, order_keys(np.inf) + 1, order_keys(-np.inf) + (1 << 32))
+    first = rank_of(thresholds)
+    end = np.where(missing_left, rank_of(np.inf) + 1, rank_of(-np.inf) + (1 << 32))
     return first % (1 << 32), np.where(np.isnan(thresholds), 0, end - first)
 
 

@@ -1,12 +1,15 @@
 """What a text or JSON dump says, and the forest that it describes."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from xgbcodegen.errors import ModelError, OptionError
-from xgbcodegen.ir import Bools, Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir import Bools, CodeSets, Floats, Forest, Ints, RawTrees
+from xgbcodegen.ir.arrays import starts_of
+from xgbcodegen.readers.document import integers
 from xgbcodegen.readers.text import to_float32
 
 _INT32_OVERFLOW = -(2**31)
@@ -44,9 +47,8 @@ class Nodes:
 
 def build_forest(dump: Nodes, columns: Ints, output: Ints, indicators: Any) -> Forest:
     n_nodes, splits = len(dump.ids), np.flatnonzero(dump.is_split)
-    sets, threshold = _conditions(dump.conditions)
+    in_set, sets, threshold = _conditions(dump.conditions)
     left, right, missing = dump.yes.copy(), dump.no.copy(), dump.missing.copy()
-    in_set = list(sets)
     left[in_set], right[in_set] = dump.no[in_set], dump.yes[in_set]
     if (flags := np.flatnonzero(missing < 0)).size:
         yes, no = dump.yes[flags], dump.no[flags]
@@ -81,7 +83,8 @@ def build_forest(dump: Nodes, columns: Ints, output: Ints, indicators: Any) -> F
             threshold=spread(threshold),
             missing_left=spread(missing == left),
             value=spread(values, ~dump.is_split),
-            categories={int(index.place[splits[split]]): codes for split, codes in sets.items()},
+            set_nodes=index.place[splits[in_set]],
+            sets=sets,
             node_id=spread(dump.ids, slice(None)),
             gain=None if gains is None or covers is None else spread(gains),
             cover=None if gains is None or covers is None else spread(covers, slice(None)),
@@ -92,13 +95,14 @@ def build_forest(dump: Nodes, columns: Ints, output: Ints, indicators: Any) -> F
     return forest
 
 
-def _conditions(conditions: list[Any]) -> tuple[dict[int, list[int]], Floats]:
+def _conditions(conditions: list[Any]) -> tuple[list[int], CodeSets, Floats]:
+    """Which splits are categorical, their sets, and the others' thresholds."""
     sets = {}
     if not {list, type(None)}.isdisjoint(map(type, conditions)):
         sets = {split: codes for split, codes in enumerate(conditions) if type(codes) is list}
         conditions = [0 if isinstance(test, list | None) else test for test in conditions]
-    if any(set(map(type, codes)) - {int} for codes in sets.values()):
-        raise ModelError("a category set in the dump holds something that is not a code")
+    codes = integers(list(chain.from_iterable(sets.values())), "a category set in the dump")
+    sizes = np.fromiter(map(len, sets.values()), np.int64)
     threshold = to_float32(conditions, "a threshold")
     for split in np.flatnonzero(threshold == _INT32_OVERFLOW):
         if str(conditions[split]) == str(_INT32_OVERFLOW):
@@ -106,7 +110,7 @@ def _conditions(conditions: list[Any]) -> tuple[dict[int, list[int]], Floats]:
                 "the dump has lost a threshold: an integer feature's overflowed to -2147483648; "
                 "save the model itself with booster.save_model('model.json')"
             )
-    return sets, threshold
+    return list(sets), CodeSets(codes, sizes), threshold
 
 
 def _indicator_thresholds(yes_is_right: Bools, indicators: Any, name: str) -> Any:
@@ -128,7 +132,7 @@ class _Index:
 
     def __init__(self, tree: Ints, ids: Ints, lengths: Ints) -> None:
         self._tree, self._ids = tree, ids
-        self._roots = np.cumsum(lengths) - lengths
+        self._roots = starts_of(lengths)
         if (stray := (ids < 0) | (ids >= _ID_LIMIT)).any():
             raise self.error(np.argmax(stray), "has an id out of range")
         keys = tree * _ID_LIMIT + ids

@@ -10,7 +10,7 @@ import numpy as np
 from xgbcodegen import evaluate
 from xgbcodegen.codegen.literals import float_text
 from xgbcodegen.ir import Bools, Ensemble, Floats, Ints
-from xgbcodegen.lowering.reach import INFINITE_RANK, value_at
+from xgbcodegen.lowering.ranks import INFINITE_RANK, value_at
 from xgbcodegen.running.programs import Job
 
 _WITNESSES = 16
