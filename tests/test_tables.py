@@ -76,6 +76,8 @@ SAME_TABLE = {
     "wrapped header": CLEAN.replace("\n", "\r\n").replace("unit price", '"unit\nprice"'),
     "header wrapped by CRLF": CLEAN.replace("unit price", '"unit\r\nprice"'),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title with numbers": "Exported,2024,12\n" + CLEAN,
+    "footnotes": CLEAN + ",,,\nSource: the census,,,\n* estimated,,,\n",
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "line of spaces": CLEAN.replace("008", "  \n008"),
     "empty rows": CLEAN.replace("008", ",,,\n008") + ",,,\n",
@@ -106,6 +108,7 @@ def test_a_table_reads_the_same_however_it_was_saved(named, saved, form):
         ("age;unit price;member\n1;0,5;1\n1;1.250;1\n", "line 3, .*'1.250'.* thousands"),
         ("age;unit price;member\n1;1.250;1\n", "line 2, .*'1.250'.* thousands"),
         ("age\tunit price\tmember\n1\t1,250\t1\n", "line 2, .*'1,250'.* thousands"),
+        ('fee,age,unit price,member\n"0,5",1,1.250,1\n', "'1.250' could be thousands"),
         (CLEAN.replace("1250.75", "1,250.75"), "line 4 has more cells"),
         (CLEAN + "Total,76\n", "line 5 has fewer cells"),
         (CLEAN.replace("008", '"008'), "line 3 has a quote that is not closed"),
@@ -165,6 +168,7 @@ def test_one_column_keeps_its_missing_rows(saved):
         "Title,,\na,b,c\n1.5,2,3\n4,,6\n",
         "f2,label,f0,f1\n3,0,1.5,2\n6,1,4,\n",
         "f1,f2,f3\n1.5,2,3\n4,,6\n",
+        "RI,Na,Mg\n1.5,2,3\n4,,6\n",
         "0,1,2\n1.5,2,3\n4,,6\n",
         ",0,1,2\n0,1.5,2,3\n1,4,,6\n",
         "0,1,2,label\n1.5,2,3,0\n4,,6,1\n",
@@ -181,6 +185,11 @@ def test_a_model_without_names_needs_no_guess(unnamed, saved):
         tables.read_matrix(unnamed, path)
     with pytest.raises(DataError, match=r"line 1 .* could be a header or a row"):
         tables.read_matrix(unnamed, saved("0,1,2\n3,4,5\n"))
+    with pytest.raises(DataError, match="line 1 counts up from 2019"):
+        tables.read_matrix(unnamed, saved("2019,2020,2021\n3.5,4,5\n"))
+    for header in ("0,1,2,3", "f0,f1,f2,f3"):  # the label may come first
+        with pytest.raises(DataError, match=r"but there are 4|4 columns, not 3"):
+            tables.read_matrix(unnamed, saved(header + "\n1,2.5,3,4\n"))
 
 
 def test_a_row_is_never_taken_for_the_header(saved):
@@ -232,6 +241,15 @@ def test_category_names_stay_text(saved):
     assert_same_bits(tables.read_matrix(model, path)[:, 0], [1, 0, 2, NAN, NAN, 4, 3])
     with pytest.raises(DataError, match=r"line 3, column 'kind': '001' is not one of the model's"):
         tables.read_matrix(model, saved("kind,x\n1,0\n001,0\n"))
+
+
+def test_an_empty_cell_is_refused_where_a_category_has_no_name(saved):
+    frame = pd.DataFrame({"kind": pd.Categorical(["", "a"] * 9), "x": range(18)})
+    model = xgbcodegen.load(xgb.XGBRegressor(enable_categorical=True).fit(frame, [0, 1] * 9))
+    path = saved("kind,x\na,0\n ,0\nNA,0\n")
+    assert_same_bits(tables.read_matrix(model, path)[:, 0], [1, 0, NAN])
+    with pytest.raises(DataError, match=r'line 3, .* missing or the category ""'):
+        tables.read_matrix(model, saved("kind,x\na,0\n,0\n"))
 
 
 def test_names_for_a_model_that_stores_only_codes(saved):

@@ -3,6 +3,8 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xgboost as xgb
 from click.testing import CliRunner
@@ -68,6 +70,31 @@ def test_ids_keep_their_text_in_every_format(source, target):
     assert list(table) == ["id", "prediction"]
     assert table["id"].tolist() == IDS * 50
     assert_same_bits(table["prediction"], kind.predict())
+
+
+def test_kept_parquet_columns_keep_their_types():
+    prepare("regression")
+    extra = {
+        "seen": pa.array(range(300), pa.timestamp("ns", "Asia/Seoul")),
+        "waited": pa.array(range(300), pa.duration("s")),
+        "sum": pa.array(range(300), pa.decimal256(50, 2)),
+    }
+    table = pq.read_table("rows.parquet")
+    pq.write_table(pa.table(dict(zip(table.column_names, table, strict=True)) | extra), "rows.pq")
+    run("rows.pq", *(f"--keep={name}" for name in extra), "-o", "out.parquet")
+    assert pq.read_table("out.parquet").select(list(extra)).equals(pa.table(extra))
+    assert "write Parquet instead" in run("rows.pq", "--keep=waited", status=2).stderr
+    months = pd.period_range("2020-01", periods=300, freq="M")
+    table.to_pandas().assign(month=months).to_parquet("rows.pq")
+    assert "pandas periods" in run("rows.pq", "--keep=month", status=2).stderr
+
+
+def test_columns_that_are_taken_in_order_are_named(folder):
+    prepare("regression")
+    (folder / "rows.csv").write_text("a,b,c,d,e,f\n1,2,3,4,5,6\n")
+    assert "reads 'a', 'b'" in run("rows.csv").stderr
+    (folder / "rows.csv").write_text("Title\n1,2,3,4,5,6\n")
+    assert "first row is line 2" in run("rows.csv").stderr
 
 
 def test_numbers_read_back_to_the_same_float32(folder):
@@ -140,7 +167,7 @@ def test_a_late_fault_leaves_the_output_as_it_was(folder, target):
         ("rows.csv --output class", "has no classes"),
         ("clash.csv --keep prediction", "a result has that name"),
         ("absent.csv", "No such file"),
-        (".", "directory"),
+        (".", "is a folder"),
     ],
 )
 def test_bad_usage(folder, arguments, message):

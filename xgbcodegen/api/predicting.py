@@ -30,6 +30,8 @@ def predict_file(
     names = _column_names(model, output)
     with closing(tables.read_blocks(model, data, keep, len(names))) as blocks:
         first = next(blocks)
+        if first.remark:
+            remark(first.remark)
         for name in first.kept.keys() & names:
             raise OptionError(f"cannot keep the column {name!r}, since a result has that name")
         worth_a_build = first.expected_rows * model.forest.n_trees > _PAIRS_WORTH_A_BUILD

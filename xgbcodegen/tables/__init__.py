@@ -24,6 +24,7 @@ class Block:
     matrix: Floats
     kept: dict[str, Any]  # Arrow arrays, by the names that the file gives them
     expected_rows: int  # in the whole file, roughly
+    remark: str | None  # on columns that had to be taken in order
 
 
 def read_blocks(
@@ -37,12 +38,12 @@ def read_blocks(
         raise ToolchainError(
             "reading CSV and Parquet files needs the `data` extra: pip install duckdb pyarrow"
         )
-    from xgbcodegen.tables.sources import open_source
+    from xgbcodegen.tables.opening import open_source
 
     n_rows = max(1024, _CELLS_IN_A_BLOCK // max(16, model.n_features + len(keep), output_width))
     with open_source(model, path, keep) as source, closing(source.blocks(n_rows)) as blocks:
         for matrix, kept in blocks:
-            yield Block(matrix, kept, source.expected_rows)
+            yield Block(matrix, kept, source.expected_rows, source.columns.remark)
 
 
 def read_matrix(model: Ensemble, path: StrPath) -> Floats:

@@ -29,6 +29,8 @@ class CellError(DataError):
 
 def read_cells(feature: Feature, cells: Any, decimal: str = ".") -> Any:
     """An Arrow array of numbers, with null or NaN where one is missing."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
     if feature.categories is not None:
         return _codes(feature, cells)
     kind = cells.type
@@ -36,7 +38,7 @@ def read_cells(feature: Feature, cells: Any, decimal: str = ".") -> Any:
         return cells
     if pa.types.is_boolean(kind) or pa.types.is_null(kind):
         return cells.cast(pa.float32())
-    if pa.types.is_string(kind) or pa.types.is_decimal(kind):
+    if str(kind) in ("string", "large_string", "string_view") or pa.types.is_decimal(kind):
         return _numbers(feature, cells.cast(pa.string()), decimal)
     raise DataError(f"the column {feature.name!r} holds {kind}, not numbers; convert it first")
 

@@ -19,6 +19,7 @@ class Columns:
     names: Sequence[str]  # of all the file's columns
     features: dict[int, int]  # a feature's place in the model -> its place in the file
     kept: list[int]
+    remark: str | None = None
 
     @property
     def wanted(self) -> list[int]:
@@ -44,10 +45,13 @@ def match_columns(model: Ensemble, names: Sequence[str], keep: Sequence[str]) ->
     kept_places = list(kept.values())
     if model.origin.named_features:
         return Columns(names, _by_name(model, names), kept_places)
-    for stand_ins in (model.feature_names, [str(at) for at in range(model.n_features)]):
-        if set(stand_ins) <= set(map(fold, names)):
-            return Columns(names, dict(enumerate(_find(names, stand_ins).values())), kept_places)
     free = [at for at in range(len(names)) if at not in kept_places]
+    for prefix in ("f", ""):
+        *stand_ins, surplus = (f"{prefix}{at}" for at in range(model.n_features + 1))
+        # One more numbered column may well be a label that comes first.
+        too_wide = not model.origin.inferred_columns and surplus in (fold(names[at]) for at in free)
+        if set(stand_ins) <= set(map(fold, names)) and not too_wide:
+            return Columns(names, dict(enumerate(_find(names, stand_ins).values())), kept_places)
     free = [at for at in free if fold(names[at]) not in _PANDAS_INDEX]
     if len(free) != model.n_features:
         raise DataError(
@@ -55,7 +59,8 @@ def match_columns(model: Ensemble, names: Sequence[str], keep: Sequence[str]) ->
             f"there are {len(free)}: {_listed(names[at] for at in free)}; name the features with "
             "--feature-names, or leave only them in the file, besides any columns to keep"
         )
-    return Columns(names, dict(enumerate(free)), kept_places)
+    remark = f"The model has no feature names, so it reads {_listed(names[at] for at in free)}."
+    return Columns(names, dict(enumerate(free)), kept_places, remark)
 
 
 def _by_name(model: Ensemble, names: Sequence[str]) -> dict[int, int]:

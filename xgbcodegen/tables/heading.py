@@ -77,19 +77,22 @@ def line_of(path: Path, heading: Heading, row: int) -> int:
 
 def _up_to_first_row(records: list[_Record]) -> Iterator[_Record]:
     """What follows a row of values is no header, or that row would be dropped as a title."""
+    below_values = False
     for record in records:
-        yield record
-        if sum(map(_is_value, record.cells)) > max(1, len(record.cells) / 2):
-            return
+        n_values = sum(map(_is_value, record.cells))
+        has_values = n_values > max(1, len(record.cells) / 2)
+        if not (has_values and below_values):
+            yield record
+        if has_values and n_values == sum(map(bool, record.cells)):
+            return  # but one with words too may be a title, such as Exported,2024,12
+        below_values |= has_values
 
 
 def _heading_by_shape(
     model: Ensemble, records: list[_Record], separator: str, keep: Sequence[str]
 ) -> Heading:
     """With no name to go by, the rows start at the first value, and a header is just above."""
-    first = next(
-        (at for at, record in enumerate(records) if any(map(_is_value, record.cells))), len(records)
-    )
+    first = next((at for at, record in enumerate(records) if _is_row(record.cells)), len(records))
     if first < len(records) and _numbers_the_columns(model, records[first:]):
         first += 1
     if first and (sum(map(bool, records[first - 1].cells)) > 1 or model.n_features == 1):
@@ -102,7 +105,8 @@ def _heading_by_shape(
             + ("" if keep else f", and the rows have {width} columns, not {model.n_features}")
             + "; add a header, and separate cells with commas, semicolons or tabs"
         )
-    columns = Columns(model.feature_names, {at: at for at in range(width)}, [])
+    remark = f"The file has no header, so its first row is line {records[first].line}."
+    columns = Columns(model.feature_names, {at: at for at in range(width)}, [], remark)
     return Heading(separator, records[first - 1].number if first else 0, columns)
 
 
@@ -110,18 +114,30 @@ def _numbers_the_columns(model: Ensemble, records: list[_Record]) -> bool:
     """Whether the first record is the header 0, 1, 2, ... that pandas gives to an array."""
     numbers = [str(at) for at in range(model.n_features)]
     cells = records[0].cells
-    if [cell for cell in cells if _is_value(cell)] != numbers:
-        return False
-    if cells == numbers and all(cell.isdigit() for row in records[1:] for cell in row.cells):
+    above_counts = all(cell.isdigit() for row in records[1:] for cell in row.cells)
+    if cells == numbers:
+        in_doubt = above_counts
+    else:  # such as years
+        start = int(cells[0]) if re.fullmatch(r"\d{1,4}", cells[0]) else 0
+        counts_up = cells == [str(start + at) for at in range(model.n_features)]
+        in_doubt = counts_up and len(cells) > 2 and not above_counts
+    if in_doubt:
         raise DataError(
-            f"line {records[0].line} counts up from 0, so it could be a header or a row; "
+            f"line {records[0].line} counts up from {cells[0]}, so it could be a header or a row; "
             "give the columns a header of f0, f1, ..."
         )
-    return True
+    return [cell for cell in cells if _is_value(cell)] == numbers
 
 
 def _splits(records: list[_Record]) -> bool:
     return 2 * sum(len(record.cells) > 1 for record in records) > len(records)
+
+
+def _is_row(cells: list[str]) -> bool:
+    """A word such as Na or None may be a column's name, so a few of those do not make a row."""
+    values = [fold(cell) for cell in cells if _is_value(cell)]
+    has_number = not set(values) <= {*MISSING, *BOOLEANS}
+    return has_number or (bool(values) and 2 * (len(values) + cells.count("")) >= len(cells))
 
 
 def _is_value(cell: str) -> bool:

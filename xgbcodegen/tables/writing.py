@@ -71,12 +71,15 @@ def _write_text(batches: Iterator[Any], file: IO[bytes] | gzip.GzipFile, separat
 
 
 def _spelt(name: str, column: Any, separator: str) -> Any:
+    refusal = f"the column {name!r} holds {column.type}, which CSV cannot; write Parquet instead"
+    if pa.types.is_duration(column.type):  # its text would be a count with no unit
+        raise DataError(refusal)
+    if getattr(column.type, "extension_name", None) == "arrow.uuid":
+        return texts(*(str(each or "") for each in column.to_pylist()))
     try:
         text = column.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise DataError(
-            f"the column {name!r} holds {column.type}, which CSV cannot; write Parquet instead"
-        ) from None
+        raise DataError(refusal) from None
     if column.type == pa.float32():
         misread = pc.not_equal(text.cast(pa.float64()).cast(pa.float32()), column)
         if misread.true_count:
