@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from collections import namedtuple
 from decimal import Decimal
+from types import SimpleNamespace
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -51,6 +54,9 @@ NUMERIC_FORMS = {
     "list of arrays": list,
     "generator": lambda rows: (row for row in rows),
     "dicts": lambda rows: [dict(zip(NAMES, row, strict=True), id="x") for row in cells(rows)],
+    "named tuples": lambda rows: list(map(namedtuple("Row", NAMES[::-1])._make, rows[:, ::-1])),
+    "tuples with other names": lambda rows: list(map(namedtuple("Row", "u v w x y z")._make, rows)),
+    "dask": lambda rows: dd.from_pandas(pd.DataFrame(rows[:, ::-1], columns=NAMES[::-1]), 3),
     "dict of columns": lambda rows: dict(zip(NAMES[::-1], cells(rows.T[::-1]), strict=True)),
     "pandas": pd.DataFrame,
     "pandas with its own names": lambda rows: pd.DataFrame(rows, columns=list("uvwxyz")),
@@ -178,6 +184,7 @@ def test_a_model_without_category_names_takes_a_frames_codes():
         (lambda f: np.zeros((2, 2, 6), np.float32), "one or two dimensions"),
         (lambda f: np.zeros((2, 6), complex), "not complex128"),
         (lambda f: scipy.sparse.eye(5), "takes 6 features, not 5"),
+        (lambda f: SimpleNamespace(columns=f.columns, __array__=f.to_numpy), "cannot match"),
         (lambda f: "rows.csv", "cannot take rows from a str"),
         (lambda f: xgb.DMatrix(np.zeros((1, 6))), "cannot take rows from a DMatrix"),
     ],
@@ -186,6 +193,11 @@ def test_rows_that_do_not_fit_are_refused_by_name(named, change, message):
     model, frame, _ = named
     with pytest.raises(DataError, match=message):
         as_matrix(model, change(frame))
+
+
+def test_a_surplus_numbered_column_may_be_the_label():
+    with pytest.raises(DataError, match="takes 6 features, not 7"):
+        as_matrix(trained("regression").model, pd.DataFrame(np.zeros((2, 7))).add_prefix("f"))
 
 
 def test_a_feature_that_is_never_read_may_be_absent():

@@ -64,13 +64,15 @@ class Model(Ensemble):
         """The id of the leaf that each row reaches in each tree, as `pred_leaf=True`."""
         if self.linear:
             raise OptionError("a linear model has no leaves")
-        return squeezed(self.forest.node_id[evaluate.leaves(self, rows.as_matrix(self, data))])
+        return squeezed(self.forest.node_id[evaluate.leaves(*rows.as_lean_matrix(self, data))])
 
     def predict_contribs(self, data: Any, base_margin: Any = None) -> Floats:
         """Each feature's SHAP value, then the expected margin, as `pred_contribs=True`."""
         from xgbcodegen.review.shap import contributions
 
-        return squeezed(contributions(self, *self._inputs(data, base_margin)))
+        matrix = rows.as_matrix(self, data)
+        base = rows.as_base_margin(self, base_margin, len(matrix))
+        return squeezed(contributions(self, matrix, base))
 
     def __repr__(self) -> str:
         from xgbcodegen.codegen.summary import facts
@@ -84,12 +86,9 @@ class Model(Ensemble):
 
         return document.as_html(summary.overview(self))
 
-    def _inputs(self, data: Any, base_margin: Any) -> tuple[Floats, Floats | None]:
-        matrix = rows.as_matrix(self, data)
-        return matrix, rows.as_base_margin(self, base_margin, len(matrix))
-
     def _margins(self, data: Any, base_margin: Any) -> Floats:
-        return evaluate.margins(self, *self._inputs(data, base_margin))
+        model, matrix = rows.as_lean_matrix(self, data)
+        return evaluate.margins(model, matrix, rows.as_base_margin(self, base_margin, len(matrix)))
 
 
 class Tree(Model):
@@ -119,7 +118,8 @@ class Tree(Model):
 
     def leaf_values(self, data: Any) -> Floats:
         """What this tree alone adds for each row, without the base."""
-        return squeezed(self.forest.value[evaluate.leaves(self, rows.as_matrix(self, data))[:, 0]])
+        leaves = evaluate.leaves(*rows.as_lean_matrix(self, data))
+        return squeezed(self.forest.value[leaves[:, 0]])
 
     def to_dict(self) -> dict[str, Any]:
         from xgbcodegen.review import trees

@@ -45,7 +45,7 @@ class Row:
 
     __slots__ = _FIELDS
 
-    def __init__(self, values: array[float]) -> None:
+    def __init__(self, values: list[float]) -> None:
         self.petal_length_cm = values[2]
         self.petal_width_cm = values[3]
 
@@ -159,7 +159,7 @@ TREES: list[list[Any]] = [
 
 def predict_margin(row: Any, base_margin: Any = None) -> list[float]:
     """The base margin plus each tree's leaf, added one at a time in float32."""
-    x = Row(_values(row))
+    x = Row(_values(row).tolist())
     margins = _start(base_margin)
     for k, trees in enumerate(TREES):
         for leaf in array("f", [tree(x) for tree in trees]):
@@ -225,12 +225,17 @@ def _values(row: Any) -> array[float]:
 
 
 def _in_order(row: Any) -> list[Any]:
-    if getattr(row, "ndim", 1) != 1:
+    if getattr(row, "ndim", 1) > 1:
         raise TypeError("this takes one row; give a matrix or a frame to predict_batch")
     if hasattr(row, "tocoo"):  # SciPy would give 0 for what XGBoost reads as missing
         raise TypeError("this takes no sparse row; give a list, with NaN for what is absent")
+    if type(row) is not list and not hasattr(row, "keys"):
+        row = _labelled(row)
     if hasattr(row, "keys"):
-        by_name = {str(key): value for key, value in dict(row).items()}
+        by_name = {  # XGBoost joins the levels of a pandas MultiIndex with spaces
+            " ".join(map(str, key)) if isinstance(key, tuple) else str(key): value
+            for key, value in dict(row).items()
+        }
         unused = {
             "sepal length (cm)", "sepal width (cm)",
         }
@@ -242,6 +247,18 @@ def _in_order(row: Any) -> list[Any]:
     if len(values) != len(FEATURE_NAMES):
         raise ValueError(f"a row has {len(FEATURE_NAMES)} features, but this has {len(values)}")
     return values
+
+
+def _labelled(row: Any) -> Any:
+    """A named tuple, a Spark row or a NumPy record as a dict, unless its order already fits."""
+    fields = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+    fields = fields or getattr(getattr(row, "dtype", None), "names", None) or ()
+    moved = fields
+    if len(fields) == len(FEATURE_NAMES):
+        moved = [field for at, field in enumerate(fields) if field != FEATURE_NAMES[at]]
+    if not moved or set(moved).isdisjoint(FEATURE_NAMES):
+        return row
+    return {field: row[at] for at, field in enumerate(fields)}
 
 
 def _number(feature: str, value: Any) -> float:

@@ -188,6 +188,10 @@ func toFloat(column int, value any) (float32, error) {
 	case v.Kind() == reflect.Bool:
 		return 0, nil
 	}
+	if number, ok := value.(interface{ Float64() (float64, error) }); ok { // a json.Number
+		parsed, err := number.Float64()
+		return float32(parsed), err
+	}
 	return 0, fmt.Errorf("%q takes a number, not %T", FeatureNames[column], value)
 }
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 from shutil import which
 
@@ -47,6 +48,9 @@ def named():
         lambda row: [None if np.isnan(value) else value for value in row],
         lambda row: {"id": "a", **{f"f{i}": row[i] for i in reversed(range(6))}},
         lambda row: pd.Series({f"f{i}": row[i] for i in reversed(range(6))}),
+        lambda row: namedtuple("Row", "id f5 f4 f3 f2 f1 f0")("a", *row[::-1]),
+        lambda row: namedtuple("Row", "f0 b c d e f")(*row),
+        lambda row: np.rec.fromrecords([tuple(row[::-1])], names="f5,f4,f3,f2,f1,f0")[0],
     ],
 )
 def test_every_form_of_row(form):
@@ -111,6 +115,14 @@ def test_bad_rows_are_named(named):
         scorer.predict({**row, "age": "3"})
     with pytest.raises(TypeError, match="predict_batch"):
         scorer.predict(frame)
+
+
+def test_columns_with_two_levels():
+    frame = pd.DataFrame({("age", "min"): np.arange(20.0), ("age", "max"): np.arange(20.0) % 3})
+    regressor = xgb.XGBRegressor(n_estimators=2).fit(frame, frame.sum(axis=1))
+    scorer, expected = scorer_of(regressor), regressor.predict(frame)
+    assert_same_bits(scorer.predict_batch(frame.iloc[:, ::-1]), expected)
+    assert scorer.predict(frame.iloc[7, ::-1]) == expected[7]
 
 
 def test_a_mapping_may_lack_an_unused_feature():

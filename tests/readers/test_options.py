@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from tests.cases import BUNDLED
 from tests.checks import assert_same_bits
 from tests.training import trained
-from xgbcodegen import OptionError, evaluate, load
+from xgbcodegen import OptionError, diff, evaluate, explain, load, verify
 from xgbcodegen.cli import main
 from xgbcodegen.cli.options import model_options
 from xgbcodegen.readers import Options
@@ -17,7 +17,15 @@ NAMES = ["age", "unit price", "나이", "1 2 x", "e"]
 
 @pytest.mark.parametrize(
     ("rounds", "span"),
-    [("1:4", (1, 4)), (":2", (0, 2)), ("2:", (2, 0)), ((2, 0), (2, 0)), (3, (0, 3)), ("3", (0, 3))],
+    [
+        ("1:4", (1, 4)),
+        (":2", (0, 2)),
+        ("2:", (2, 0)),
+        ((2, 0), (2, 0)),
+        (3, (0, 3)),
+        ("3", (0, 3)),
+        (0, (0, 0)),
+    ],
 )
 def test_rounds_select_as_iteration_range_does(rounds, span):
     example = trained("softprob")
@@ -82,6 +90,13 @@ def test_an_option_that_cannot_apply_is_an_error(options, message):
 def test_a_linear_model_has_no_rounds():
     with pytest.raises(OptionError, match="no rounds"):
         load(trained("linear").booster, rounds="0:0")
+
+
+def test_a_comparison_says_when_it_stops_at_the_best_round():
+    assert "stops at best_iteration" in str(diff(STOPPED, load(STOPPED)))
+    assert "stops at best_iteration" in str(verify(STOPPED))
+    assert "stops at best_iteration" in str(explain(STOPPED, [1, 2, 3, 4, 5]))
+    assert "stops at best_iteration" not in str(verify(STOPPED, rounds="all"))
 
 
 def test_the_command_line_has_every_option():

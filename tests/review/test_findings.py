@@ -39,6 +39,10 @@ def test_directions(trees, direction):
     assert findings(trees).monotone["a"] == [direction]
 
 
+def test_no_direction_is_claimed_at_the_missing_marker():
+    assert "-999 is a missing value" in str(xgbcodegen.inspect(trained("marker").model).findings)
+
+
 def test_a_linear_model():
     made = trained("linear")
     found = xgbcodegen.inspect(made.model).findings

@@ -135,6 +135,23 @@ def test_absent_entries_are_missing_and_stored_zeros_are_not(wide):
         predictor.predict(sparse[:, 1:])
 
 
+@pytest.mark.parametrize("rounds", [0, 10])
+def test_a_model_that_reads_few_of_its_features(rounds):
+    random = np.random.default_rng(0)
+    sparse = sp.random(300, 3000, 0.05, "csr", random_state=0)
+    booster = xgb.train({"max_depth": 3}, xgb.DMatrix(sparse, random.normal(size=300)), rounds)
+    expected = booster.predict(xgb.DMatrix(sparse), output_margin=True)
+    rows = np.where(sparse.toarray() == 0, np.nan, sparse.toarray())
+    predictor = xgbcodegen.compile(booster)
+    frame = pd.DataFrame(rows).astype({0: "f4"})
+    for scorer in (predictor, predictor.model):
+        for form in (sparse, rows, rows.astype("f4"), np.asfortranarray(rows), frame):
+            assert_same_bits(scorer.predict_margin(form), expected)
+        assert_same_bits(scorer.predict_margin(rows[5].astype("f4")), expected[5:6])
+        with pytest.raises(DataError, match="3000 features"):
+            scorer.predict(sparse[:, 1:])
+
+
 def test_one_row_in_any_form(wide):
     predictor, rows, margins = wide
     by_name = dict(zip(predictor.model.feature_names, rows[0], strict=True))

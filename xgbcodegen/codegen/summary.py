@@ -40,6 +40,17 @@ def remarks(model: Ensemble) -> list[str]:
     return [*model.origin.caveats, *model.origin.notes]
 
 
+def limits(model: Ensemble) -> list[str]:
+    """Sentences on what this model lacks of the one that was trained."""
+    origin, kept = model.origin, model.n_rounds
+    stopped = not origin.first_round and origin.best_iteration == kept - 1
+    unused = (
+        f"Scoring stops at best_iteration, after {kept} of its {origin.total_rounds} rounds; "
+        "--rounds all takes in the rest."
+    )
+    return [*origin.caveats, *[unused] * (stopped and kept < origin.total_rounds)]
+
+
 def _booster(model: Ensemble) -> str:
     trees = "" if model.linear else f"{counted(model.forest.n_trees, 'tree')}, "
     return f"{model.origin.booster}, {trees}{counted(model.n_features, 'feature')}"

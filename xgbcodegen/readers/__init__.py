@@ -35,6 +35,8 @@ def read(source: Any, options: Mapping[str, Any]) -> Ensemble:
         from xgbcodegen.readers.dumps import join_trees, read_dump
 
         return read_dump(join_trees(source), options)
+    if isinstance(source, list | tuple) and isinstance(source[0], Ensemble):
+        raise ModelError("this is a list of models; pass one, or a slice such as model.rounds[1:3]")
     from xgbcodegen.readers.objects import read_object
 
     return read_object(source, options)

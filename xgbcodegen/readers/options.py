@@ -115,7 +115,6 @@ def _span(model: Ensemble, rounds: Any) -> tuple[int, int]:
             start, stop = map(index, rounds)
         else:
             start, stop = 0, int(rounds) if isinstance(rounds, str) else index(rounds)
-            return start, stop
     except (TypeError, ValueError):
         raise OptionError(f"rounds must be best, all, a count or A:B, not {rounds!r}") from None
     return start, stop or model.n_rounds  # as in iteration_range, a stop of 0 is the end

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xgbcodegen.codegen import summary
 from xgbcodegen.ir import Ensemble, Feature, Floats
 from xgbcodegen.phrases import counted, some
 from xgbcodegen.review import importance, trees, wording
@@ -236,7 +237,7 @@ def _notes(old: Ensemble, new: Ensemble) -> Iterator[str]:
         stored = [any(feature.categories for feature in m.features) for m in (model, other)]
         if model.set_features and stored == [False, True]:
             yield f"The {side} model has no category names, so categories are matched by code."
-        yield from (f"Of the {side} model: {caveat}" for caveat in model.origin.caveats)
+        yield from (f"Of the {side} model: {limit}" for limit in summary.limits(model))
 
 
 def _settings(old: Ensemble, new: Ensemble) -> Iterator[tuple[str, Change]]:

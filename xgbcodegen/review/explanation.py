@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xgbcodegen import evaluate
+from xgbcodegen.codegen import summary
 from xgbcodegen.codegen.text import printable
 from xgbcodegen.ir import Ensemble, Floats, Ints
 from xgbcodegen.review import shap, wording
@@ -104,6 +105,7 @@ class Explanation(Review):
         result = [("Margin", self.margin), ("Prediction", self.prediction)]
         facts = [(label, wording.exactly(values)) for label, values in result]
         yield Table((), facts + [("Class", str(self.label))] * bool(model.classifier), "<<")
+        yield from map(Paragraph, summary.limits(model))
 
     def _sum_table(self, base: float, steps: list[Step]) -> Table:
         values = wording.exact([step.value for step in steps])

@@ -115,6 +115,9 @@ class Findings(Review):
             ],
             "<<<",
         )
+        if model.missing is not None:
+            marker = wording.exactly(model.missing)
+            yield Paragraph(f"{marker} is a missing value, so no direction holds at that number.")
 
     def _directions(self, name: str) -> str:
         margins = defaultdict(list)

@@ -12,8 +12,9 @@ from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats
 from xgbcodegen.rows.columns import NUMBER_KINDS, narrow
 from xgbcodegen.rows.sources import Rows, open_rows
+from xgbcodegen.rows.sparse import compressed_rows, is_sparse
 
-__all__ = ["Rows", "as_base_margin", "as_matrix", "open_rows"]
+__all__ = ["Rows", "as_base_margin", "as_lean_matrix", "as_matrix", "is_sparse", "open_rows"]
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -28,6 +29,14 @@ def as_matrix(model: Ensemble, data: Any) -> Floats:
             if len(shape) == 1:
                 return data[None]
     return open_rows(model, data).whole()
+
+
+def as_lean_matrix(model: Ensemble, data: Any) -> tuple[Ensemble, Floats]:
+    """A model that answers alike, and its rows. Sparse ones keep only the columns that it reads."""
+    if is_sparse(data) and 0 < len(model.used_features) < model.n_features:
+        data = compressed_rows(model, data)[:, list(model.used_features)]
+        model = model.select_features(model.used_features)
+    return model, as_matrix(model, data)
 
 
 def as_base_margin(model: Ensemble, base_margin: Any, n_rows: int) -> Floats | None:

@@ -1,10 +1,9 @@
-"""Finds the rows and the features' columns in whatever a user passed."""
+"""Finds the rows in whatever a user passed."""
 
 import math
-import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Ensemble, Floats
-from xgbcodegen.phrases import some
 from xgbcodegen.rows.columns import (
     NUMBER_KINDS,
     Column,
@@ -22,6 +20,15 @@ from xgbcodegen.rows.columns import (
     narrow,
     plain_numbers,
 )
+from xgbcodegen.rows.matching import (
+    by_fields,
+    by_name,
+    check_width,
+    fields_of,
+    match,
+    may_have_fields,
+)
+from xgbcodegen.rows.sparse import compressed_rows, filled_in, is_sparse
 
 _TILE = 1 << 15  # cells to transpose at a time, so that they stay in cache
 _PLAIN_NUMBERS = {float, int, bool}
@@ -43,6 +50,8 @@ class Rows:
 def open_rows(model: Ensemble, data: Any) -> Rows:
     if isinstance(data, np.ndarray):
         return _array(model, data)
+    if fields_of(data) and not _is_many(data[0]):
+        return _sequence(model, [data])
     if isinstance(data, list | tuple):
         return _sequence(model, data)
     if isinstance(data, Mapping):
@@ -55,12 +64,20 @@ def open_rows(model: Ensemble, data: Any) -> Rows:
         return _table(model, data.columns, data.to_series, len(data))
     if is_a(data, "pyarrow", "Table", "RecordBatch"):
         return _table(model, data.column_names, data.column, len(data))
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
-        return _sparse(model, data)
+    if is_sparse(data):
+        compressed = compressed_rows(model, data)
+        return Rows(compressed.shape[0], partial(filled_in, compressed))
     if is_a(data, "polars", "LazyFrame"):
         return open_rows(model, data.collect())
+    if is_a(data, "dask.dataframe", "DataFrame"):
+        return open_rows(model, data.compute())
     if hasattr(data, "__arrow_c_stream__") and not is_a(data, "polars", "Series"):
         return open_rows(model, _arrow_table(data))
+    if hasattr(data, "columns"):  # as an array, it would lose its names
+        raise DataError(
+            f"cannot match the columns of a {type(data).__module__} {type(data).__name__}; convert "
+            "it to pandas, polars or Arrow"
+        )
     if hasattr(data, "__array__"):
         return _array(model, np.asarray(data))
     if isinstance(data, Iterable) and not isinstance(data, str | bytes | set):
@@ -88,7 +105,7 @@ def _array(model: Ensemble, array: Any) -> Rows:
         array = array[:, None] if model.n_features == 1 else array[None]
     if array.ndim != 2:
         raise DataError(f"the rows must have one or two dimensions, not {array.ndim}")
-    _check_width(model, array.shape[1])
+    check_width(model, array.shape[1])
 
     def convert(run: slice) -> Floats:
         block = plain_numbers(array[run])
@@ -104,6 +121,8 @@ def _sequence(model: Ensemble, rows: Sequence[Any]) -> Rows:
         return _columns(model, {}, 0)
     if not _is_many(rows[0]):
         rows = [[value] for value in rows] if model.n_features == 1 else [rows]
+    if any(map(may_have_fields, set(map(type, rows)))):
+        rows = [by_fields(model, row) for row in rows]
     if all(map(_is_labelled, rows)):
         return Rows(len(rows), lambda run: _records(model, rows[run], run.start))
 
@@ -122,7 +141,7 @@ def _sequence(model: Ensemble, rows: Sequence[Any]) -> Rows:
         if type(row) is not list and (not _is_many(row) or _is_labelled(row)):
             raise DataError(f"row {number} is a {type(row).__name__}, unlike the other rows")
         if len(row) != model.n_features:
-            _check_width(model, len(row), f" (row {number})" if len(rows) > 1 else "")
+            check_width(model, len(row), f" (row {number})" if len(rows) > 1 else "")
     return Rows(len(rows), convert)
 
 
@@ -161,7 +180,7 @@ def _record(model: Ensemble, record: Any) -> Rows:
 def _mapping(model: Ensemble, data: Mapping[Any, Any]) -> Rows:
     """One row by name, or whole columns by name."""
     values = list(data.values())
-    found = {column: values[place] for column, place in _by_name(model, list(data)).items()}
+    found = {column: values[place] for column, place in by_name(model, list(data)).items()}
     if not any(map(_is_many, found.values())):
         return _row(model, [found.get(column) for column in range(model.n_features)])
     lengths = {len(values) if _is_many(values) else 1 for values in found.values()}
@@ -177,7 +196,7 @@ def _row(model: Ensemble, values: list[Any]) -> Rows:
 
 
 def _pandas_frame(model: Ensemble, frame: Any) -> Rows:
-    places = _match(model, frame.columns.tolist())
+    places = match(model, frame.columns.tolist())
 
     def by_column() -> Rows:
         series = [values for _, values in frame.items()]
@@ -205,7 +224,7 @@ def _pandas_row(model: Ensemble, row: Any) -> Rows:
         return _columns(model, {0: row}, len(row))
     cells = row.tolist()
     values: list[Any] = [None] * model.n_features
-    for column, place in _match(model, row.index.tolist()).items():
+    for column, place in match(model, row.index.tolist()).items():
         value = cells[place]
         # A row has lost its frame's types, and what a frame holds are names.
         if model.features[column].has_integer_names and isinstance(value, Real):
@@ -215,39 +234,8 @@ def _pandas_row(model: Ensemble, row: Any) -> Rows:
 
 
 def _table(model: Ensemble, labels: Sequence[Any], at: Callable[[int], Any], count: int) -> Rows:
-    places = _match(model, labels)
+    places = match(model, labels)
     return _columns(model, {column: at(place) for column, place in places.items()}, count)
-
-
-def _match(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
-    """Where each feature is in a table: by name, or in order if either side has no names."""
-    wanted = {model.feature_names[column] for column in model.used_features}
-    if not (wanted and wanted <= set(map(_label_text, labels))) and (
-        not model.origin.named_features or list(labels) == list(range(len(labels)))
-    ):
-        _check_width(model, len(labels), "; with no names to match, columns are taken in order")
-        return {column: column for column in range(model.n_features)}
-    return _by_name(model, labels)
-
-
-def _by_name(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
-    """Other columns are ignored, and features that the model never reads may be absent."""
-    texts = list(map(_label_text, labels))
-    places = {text: place for place, text in enumerate(texts)}
-    names = model.feature_names
-    if absent := [names[column] for column in model.used_features if names[column] not in places]:
-        plural = "s" if len(absent) > 1 else ""
-        raise DataError(f"the rows lack the feature{plural} {some(map(repr, absent), 5)}")
-    if len(places) < len(texts):
-        for text, count in Counter(texts).items():
-            if count > 1 and text in names:
-                raise DataError(f"{count} columns are named {text!r}")
-    return {column: places[name] for column, name in enumerate(names) if name in places}
-
-
-def _label_text(label: Any) -> str:
-    """The name that XGBoost gives a column with this label."""
-    return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _columns(model: Ensemble, found: Mapping[int, Any], count: int) -> Rows:
@@ -273,27 +261,3 @@ def _columns(model: Ensemble, found: Mapping[int, Any], count: int) -> Rows:
         return matrix
 
     return Rows(count, convert, columns)
-
-
-def _sparse(model: Ensemble, data: Any) -> Rows:
-    """An absent entry is missing, while a stored zero is a value."""
-    sparse = (data.reshape(1, -1) if data.ndim == 1 else data).tocsr()
-    _check_width(model, sparse.shape[1])
-    if sparse.dtype.kind not in NUMBER_KINDS:
-        raise DataError(f"the sparse matrix holds {sparse.dtype}, not real numbers")
-
-    def convert(run: slice) -> Floats:
-        starts = sparse.indptr[run.start : run.stop + 1]
-        stored = slice(starts[0], starts[-1])
-        matrix = np.full((len(starts) - 1, model.n_features), np.nan, np.float32)
-        cells = np.repeat(np.arange(0, matrix.size, model.n_features), np.diff(starts))
-        cells += sparse.indices[stored]
-        matrix.ravel()[cells] = narrow(sparse.data[stored])
-        return matrix
-
-    return Rows(sparse.shape[0], convert)
-
-
-def _check_width(model: Ensemble, width: int, remark: str = "") -> None:
-    if width != model.n_features:
-        raise DataError(f"the model takes {model.n_features} features, not {width}{remark}")

@@ -58,13 +58,16 @@ typedef struct {
     void (*batch)(const float *, size_t, float *);
     void (*margins_from)(const float *, size_t, const float *, float *);
     void (*transform)(const float *, float *); /* null when the margins are the answer */
-    ptrdiff_t n_features, n_margins;
+    ptrdiff_t n_columns;      /* of the rows that are given */
+    ptrdiff_t n_features;     /* of the rows that the built model takes, which may be fewer */
+    ptrdiff_t n_margins;
     ptrdiff_t width;          /* of a row's answer */
     ptrdiff_t complement;     /* whether the answer p becomes 1 - p, p */
     ptrdiff_t max_threads;
     ptrdiff_t rows_with_gil;  /* so few rows take less time than winning the GIL back can */
     ptrdiff_t rows_a_thread;  /* so many rows repay starting a thread */
     ptrdiff_t rows_a_call;    /* more rows than this would keep Ctrl-C waiting */
+    int32_t columns[];        /* each feature's column, then each column's feature or -1 */
 } Scorer;
 
 static Python py;
@@ -148,12 +151,17 @@ static void gather_rows(const Job *job, ptrdiff_t first, ptrdiff_t n, float *row
     const ptrdiff_t width = job->scorer->n_features;
     const ptrdiff_t down = view->strides[0], across = view->strides[view->n_dimensions - 1];
     Convert *convert = converter(view);
-    if (down == width * across) {
-        convert(rows, view->data + first * down, across, n * width);
-        return;
-    }
-    for (ptrdiff_t i = 0; i < n; i++) {
-        convert(rows + i * width, view->data + (first + i) * down, across, width);
+    const char *row = view->data + first * down;
+    if (width < job->scorer->n_columns) {
+        for (ptrdiff_t i = 0; i < n; i++, row += down) {
+            for (ptrdiff_t j = 0; j < width; j++) {
+                convert(rows++, row + job->scorer->columns[j] * across, 0, 1);
+            }
+        }
+    } else if (down == width * across) {
+        convert(rows, row, across, n * width);
+    } else {
+        for (ptrdiff_t i = 0; i < n; i++) convert(rows + i * width, row + i * down, across, width);
     }
 }
 
@@ -175,8 +183,9 @@ static void gather_columns(const Job *job, ptrdiff_t first, ptrdiff_t n, float *
         const ptrdiff_t n_columns = least(STRIP, width - j);
         float columns[STRIP][TILE];
         for (ptrdiff_t k = 0; k < n_columns; k++) {
-            const Buffer *view = matrix ? job->views : &job->views[j + k];
-            const char *column = view->data + (matrix ? (j + k) * view->strides[1] : 0);
+            const ptrdiff_t at = job->scorer->columns[j + k];
+            const Buffer *view = matrix ? job->views : &job->views[at];
+            const char *column = view->data + (matrix ? at * view->strides[1] : 0);
             converter(view)(columns[k], column + first * view->strides[0], view->strides[0], n);
         }
         for (ptrdiff_t i = 0; i < n; i += 4) {
@@ -203,6 +212,8 @@ static ptrdiff_t index_at(const Buffer *view, ptrdiff_t at) {
 static void gather_sparse(const Job *job, ptrdiff_t first, ptrdiff_t n, float *rows) {
     const Buffer starts = job->views[0], columns = job->views[1], *values = &job->views[2];
     const ptrdiff_t width = job->scorer->n_features, step = values->strides[0];
+    const size_t n_columns = (size_t)job->scorer->n_columns;
+    const int32_t *features = job->scorer->columns + width;
     Convert *convert = converter(values);
     for (ptrdiff_t i = first; i < first + n; i++, rows += width) {
         for (ptrdiff_t j = 0; j < width; j++) rows[j] = __builtin_nanf("");
@@ -211,8 +222,8 @@ static void gather_sparse(const Job *job, ptrdiff_t first, ptrdiff_t n, float *r
             const ptrdiff_t length = least(TILE, end - at);
             convert(run, values->data + at * step, step, length);
             for (ptrdiff_t k = 0; k < length; k++, at++) {
-                const ptrdiff_t column = index_at(&columns, at);
-                if ((size_t)column < (size_t)width) rows[column] = run[k];
+                const size_t column = (size_t)index_at(&columns, at);
+                if (column < n_columns && features[column] >= 0) rows[features[column]] = run[k];
             }
         }
     }
@@ -412,7 +423,7 @@ static Object *answer(Job *job, Object *const *rest, ptrdiff_t n_rest) {
 /* score_matrix(rows[, answers[, base]]): the answers, or None if the rows need Python's help. */
 static Object *score_matrix(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {
     Job job = {.scorer = (const Scorer *)py.PyBytes_AsString(self)};
-    const ptrdiff_t width = job.scorer->n_features, size = sizeof(float);
+    const ptrdiff_t width = job.scorer->n_columns, size = sizeof(float);
     Buffer view;
     if (!view_numbers(arguments[0], &view)) return share(py.none);
     const int last = view.n_dimensions - 1;
@@ -421,7 +432,8 @@ static Object *score_matrix(Object *self, Object *const *arguments, ptrdiff_t n_
         const ptrdiff_t down = view.strides[0], across = view.strides[last];
         job.views = &view;
         job.n_rows = last ? view.shape[0] : 1;
-        if (view.format[0] != 'f' || across != size || (job.n_rows > 1 && down != width * size)) {
+        const int packed = across == size && (job.n_rows <= 1 || down == width * size);
+        if (view.format[0] != 'f' || !packed || job.scorer->n_features < width) {
             const int by_columns = job.n_rows > 1 && llabs(down) < llabs(across);
             job.gather = by_columns ? gather_columns : gather_rows;
         }
@@ -434,7 +446,7 @@ static Object *score_matrix(Object *self, Object *const *arguments, ptrdiff_t n_
 
 static int fit_columns(Job *job) {
     job->n_rows = job->views[0].shape[0];
-    for (ptrdiff_t j = 0; j < job->scorer->n_features; j++) {
+    for (ptrdiff_t j = 0; j < job->scorer->n_columns; j++) {
         if (job->views[j].shape[0] != job->n_rows) return 0;
     }
     return 1;
@@ -474,7 +486,7 @@ static Object *score_vectors(Job job, ptrdiff_t n_vectors, int (*fit)(Job *),
 
 static Object *score_columns(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {
     const Job job = {.scorer = (const Scorer *)py.PyBytes_AsString(self), .gather = gather_columns};
-    return score_vectors(job, job.scorer->n_features, fit_columns, arguments, n_arguments);
+    return score_vectors(job, job.scorer->n_columns, fit_columns, arguments, n_arguments);
 }
 
 static Object *score_sparse(Object *self, Object *const *arguments, ptrdiff_t n_arguments) {

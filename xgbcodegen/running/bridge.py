@@ -1,7 +1,7 @@
 """Python's end of bridge.c: builtin functions that score arrays with a built model."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,6 +46,18 @@ class Native:
     rows_a_call: int
 
 
+def as_built(model: Ensemble) -> Ensemble:
+    """The model whose code is built. The bridge gives it just its own columns of each row."""
+    columns = _built_columns(model)
+    return model if len(columns) == model.n_features else model.select_features(columns)
+
+
+def _built_columns(model: Ensemble) -> Sequence[int]:
+    """A model of text reads few of its features, and filling in the rest would be all its cost."""
+    mostly_unused = model.n_features > 1024 + 4 * len(model.used_features)
+    return (model.used_features or (0,)) if mostly_unused else range(model.n_features)
+
+
 def connect(
     bridge: Library, built: Library, model: Ensemble, answer: Answer, threads: int
 ) -> Native:
@@ -53,11 +65,15 @@ def connect(
     width = {"margin": model.n_margins, "prediction": model.n_outputs, "both_classes": 2}[answer]
     cost = _nanoseconds_a_row(model)
     rows_a_call = max(1, _LONGEST_CALL // cost // TILE) * TILE * threads
-    scorer = (ctypes.c_size_t * 11)(
+    kept = np.array(_built_columns(model), np.int32)
+    places = np.full(model.n_features, -1, np.int32)
+    places[kept] = np.arange(len(kept))
+    fields = (ctypes.c_size_t * 12)(
         built.address(f"{PREFIX}_predict_margin_batch" if margin else f"{PREFIX}_predict_batch"),
         built.address(f"{PREFIX}_predict_margin_batch_from"),
         0 if margin else built.address(f"{PREFIX}_transform"),
         model.n_features,
+        len(kept),
         model.n_margins,
         width,
         answer == "both_classes",
@@ -66,10 +82,11 @@ def connect(
         max(1, _WORTH_A_THREAD // cost),
         rows_a_call,
     )
+    scorer = b"".join([bytes(fields), kept.tobytes(), places.tobytes()])
     make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
         ("bridge_function", bridge.functions)
     )
-    matrix, columns, sparse = (make(_python(), bytes(scorer), which) for which in range(3))
+    matrix, columns, sparse = (make(_python(), scorer, which) for which in range(3))
     return Native(matrix, columns, sparse, width, threads, rows_a_call)
 
 

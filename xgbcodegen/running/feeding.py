@@ -7,7 +7,6 @@ import numpy as np
 
 from xgbcodegen import rows
 from xgbcodegen.ir import Ensemble, Floats
-from xgbcodegen.rows.columns import is_a
 from xgbcodegen.running.bridge import TILE, Native
 
 # The most that Python may have to convert at a time. A frame has a cost for each column of a run.
@@ -19,7 +18,7 @@ _CELLS_IN_A_FRAMES_RUN = 1 << 23
 class Feed:
     def __init__(self, model: Ensemble, native: Native, data: Any, base_margin: Any) -> None:
         self._model, self._native = model, native
-        self._sparse = is_a(data, "scipy.sparse", "sparray", "spmatrix") and data.ndim == 2
+        self._sparse = rows.is_sparse(data) and data.ndim == 2
         self._data = data.tocsr() if self._sparse else data
         self._rows = rows.open_rows(model, self._data)
         self.count = self._rows.count

@@ -32,7 +32,7 @@ class Predictor:
     ) -> None:
         self.model = model
         self.threads = threads
-        self._libraries = libraries = _libraries(model, images or {})
+        self._libraries = libraries = _libraries(bridge.as_built(model), images or {})
         threads = min(threads or _usable_cores(), _usable_cores())
         self._margin = bridge.connect(*libraries, model, "margin", threads)
         self._prediction = bridge.connect(*libraries, model, "prediction", threads)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from xgbcodegen import evaluate
+from xgbcodegen.codegen import summary
 from xgbcodegen.codegen.scorer import Scorer
 from xgbcodegen.errors import DataError
 from xgbcodegen.ir import Bools, Doubles, Ensemble, Floats, Transform
@@ -64,7 +65,7 @@ def verify_scorer(scorer: Scorer, user_rows: Floats | None, code: Path | None) -
     return Verification(
         target=target,
         reference=reference.name,
-        notes=(*reference.notes, *model.origin.caveats),
+        notes=(*reference.notes, *summary.limits(model)),
         rows_checked=len(rows),
         data_rows=len(given),
         leaves_covered=probes.leaves_covered,
