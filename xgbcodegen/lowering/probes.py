@@ -15,7 +15,7 @@ from xgbcodegen.evaluate import Router, mark_missing
 from xgbcodegen.ir import CODE_LIMIT, Bools, Doubles, Ensemble, Ints
 from xgbcodegen.ir.arrays import starts_of
 from xgbcodegen.lowering.ranks import INFINITE_RANK, rank_of, value_at
-from xgbcodegen.lowering.reach import Reach, category_codes, reach
+from xgbcodegen.lowering.reach import Reach, reach
 
 _END = 3 * (INFINITE_RANK - 1)  # the key of the largest finite float32
 _MISSING = _END + 9
@@ -96,12 +96,14 @@ def _goals(model: Ensemble, limits: Reach, random: np.random.Generator) -> tuple
             extra = some & novel & numeric & (nearest + offset <= 3 * high + 1)
             goals.append((splits[extra], nearest[extra] + offset))
         for split, child in zip(splits[novel & ~numeric], children[novel & ~numeric], strict=True):
-            codes = random.permutation(sorted(limits.codes[child]))[:codes_a_side]
+            arriving = limits.codes[forest.feature[split]].among(limits.choices[child])
+            codes = random.permutation(arriving)[:codes_a_side]
             goals.append((np.full(len(codes), split), 3 * rank_of(codes)))
     topmost = dict(zip(forest.feature[splits[::-1]].tolist(), splits[::-1].tolist(), strict=True))
-    for feature, known in category_codes(model).items():
+    for feature, of_feature in limits.codes.items():
         if feature in topmost:
-            odd = [*_ODD_CODES, min(known) + 0.9, max(known) - 0.1, max(known) + 1]
+            first, last = of_feature.known[[0, -1]].tolist()
+            odd = [*_ODD_CODES, first + 0.9, last - 0.1, last + 1]
             goals.append((np.full(len(odd), topmost[feature]), 3 * rank_of(odd)))
     at, keys = (np.concatenate(column) for column in zip(*goals, strict=True))
     return at, np.where(keys == _MISSING, keys, np.clip(keys, -_END, _END))

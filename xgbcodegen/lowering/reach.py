@@ -1,11 +1,11 @@
 """Which values can reach each node, given every split above it. Ranges are of ranks, so exact."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from xgbcodegen.ir import Bools, Ensemble, Forest, Ints
+from xgbcodegen.ir.sets import CodeSets
 from xgbcodegen.lowering.ranks import INFINITE_RANK, rank_of
 
 
@@ -15,7 +15,8 @@ class Reach:
 
     low: Ints  # the ranks low to high, inclusive; there are none if low > high
     high: Ints
-    codes: dict[int, frozenset[int]]  # below a categorical split; low and high are one of them
+    codes: dict[int, "Codes"]  # by feature
+    choices: dict[int, int]  # of codes, below a categorical split; low and high are one of them
     missing: Bools  # whether a missing value will do
     reachable: Bools  # whether any row at all arrives
 
@@ -26,8 +27,7 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
     end = INFINITE_RANK - finite
     low, high = np.full(forest.n_nodes, -end), np.full(forest.n_nodes, end)
     missing, reachable = np.ones((2, forest.n_nodes), np.bool_)
-    codes: dict[int, frozenset[int]] = {}
-    all_codes = category_codes(model)
+    codes, choices, sets = _codes_by_feature(model), dict[int, int](), forest.category_sets
     marker = None if model.missing is None else rank_of(model.missing)
     ranks, narrowed = rank_of(forest.threshold), last_word(forest)
     for splits in forest.levels:
@@ -37,42 +37,67 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
         missing[left] = missing[above] & forest.missing_left[splits]
         missing[right] = missing[above] & ~forest.missing_left[splits]
         coded = splits[forest.category_set[splits] >= 0]
-        for split in coded.tolist():
-            arriving = codes.get(int(narrowed[split]), all_codes[forest.feature[split]])
-            inside = arriving.intersection(forest.category_sets[forest.category_set[split]])
-            codes[split + 1], codes[int(forest.right[split])] = arriving - inside, inside
-        for children in (forest.left[coded], forest.right[coded]):
-            one = np.array([_one_of(codes[child], model.missing) for child in children.tolist()])
-            low[children], high[children] = rank_of(np.abs(one)), rank_of(one)
+        sides, values = np.c_[forest.left[coded], forest.right[coded]], list[float]()
+        facts = np.c_[sides, narrowed[coded], forest.feature[coded], forest.category_set[coded]]
+        for outside, inside, last, feature, number in facts.tolist():
+            known = codes[feature]
+            arriving = choices.get(last, known.every)
+            in_set = known.choice_of(sets.codes[sets.bounds[number] : sets.bounds[number + 1]])
+            choices[outside], choices[inside] = arriving & ~in_set, arriving & in_set
+            values += known.one_of(choices[outside]), known.one_of(choices[inside])
+        low[sides.ravel()], high[sides.ravel()] = rank_of(np.abs(values)), rank_of(values)
         for children in (left, right):
             if marker is not None:
                 low[children] += low[children] == marker
                 high[children] -= high[children] == marker
             possible = missing[children] | (low[children] <= high[children])
             reachable[children] = reachable[splits] & possible
-    return Reach(low, high, codes, missing, reachable)
+    return Reach(low, high, codes, choices, missing, reachable)
 
 
-def category_codes(model: Ensemble) -> dict[int, frozenset[int]]:
-    """For each feature with sets, the codes in them, and one code that stands for all others."""
+class Codes:
+    """The codes in one feature's sets, and one that stands for all others.
+
+    A choice among them is an integer with a bit for each, which is quick to narrow.
+    """
+
+    def __init__(self, sets: CodeSets, marker: float | None) -> None:
+        listed = np.unique(sets.codes)
+        unlisted = np.setdiff1d(np.arange(len(listed) + 2), listed)
+        self.known = np.union1d(listed, unlisted[unlisted != marker][:1])
+        self.every = (1 << len(self.known)) - 1
+        self._marker_bit = _as_integer(self.known == marker)
+
+    def choice_of(self, codes: Ints) -> int:
+        chosen = np.zeros(len(self.known), np.bool_)
+        chosen[self.known.searchsorted(codes)] = True
+        return _as_integer(chosen)
+
+    def among(self, choice: int) -> Ints:
+        packed = np.frombuffer(choice.to_bytes(len(self.known) // 8 + 1, "little"), np.uint8)
+        return self.known[np.flatnonzero(np.unpackbits(packed, bitorder="little"))]
+
+    def one_of(self, choice: int) -> float:
+        """A value that is among the chosen codes, or -1 if there are none."""
+        if not choice:
+            return -1
+        plain = choice & ~self._marker_bit
+        code = float(self.known[(plain or choice).bit_length() - 1])
+        return code if plain else code + 0.5  # with a fraction, the marker is a code again
+
+
+def _as_integer(bits: Bools) -> int:
+    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+
+
+def _codes_by_feature(model: Ensemble) -> dict[int, Codes]:
     forest = model.forest
     splits = np.flatnonzero(forest.category_set >= 0)
-    pairs = zip(forest.feature[splits].tolist(), forest.category_set[splits].tolist(), strict=True)
-    found: dict[int, set[int]] = defaultdict(set)
-    for feature, number in set(pairs):
-        found[feature].update(forest.category_sets[number])
-    for codes in found.values():
-        others = (code for code in range(len(codes) + 2) if code not in codes)
-        codes.add(next(code for code in others if code != model.missing))
-    return {feature: frozenset(codes) for feature, codes in found.items()}
-
-
-def _one_of(codes: frozenset[int], marker: float | None) -> float:
-    """A value that is among the codes, or -1 if there are none."""
-    for code in codes:
-        if code != marker:
-            return code
-    return min(codes) + 0.5 if codes else -1  # with a fraction, the marker is a code again
+    features, numbers = forest.feature[splits], forest.category_set[splits]
+    return {
+        feature: Codes(forest.category_sets.take(numbers[features == feature]), model.missing)
+        for feature in model.set_features
+    }
 
 
 def last_word(forest: Forest) -> Ints:
