@@ -30,7 +30,7 @@ class CodeSets:
         return len(self.sizes)
 
     def __getitem__(self, number: int) -> list[int]:
-        codes: list[int] = self.codes[self.bounds[number] : self.bounds[number + 1]].tolist()
+        codes: list[int] = self.members(number).tolist()
         return codes
 
     def __iter__(self) -> Iterator[list[int]]:
@@ -59,6 +59,9 @@ class CodeSets:
         last[self.sizes > 0] = self.codes[self.bounds[1:][self.sizes > 0] - 1]
         return last
 
+    def members(self, number: int) -> Ints:
+        return self.codes[self.bounds[number] : self.bounds[number + 1]]
+
     def take(self, numbers: Ints) -> Self:
         sizes = self.sizes[numbers]
         return type(self)(self.codes[spans(self.bounds[numbers], sizes)], sizes)
@@ -73,10 +76,9 @@ class CodeSets:
 
     def distinct(self, numbers: Ints) -> tuple[Self, Ints]:
         """The different sets among these, in order of first use, and where each of these is."""
-        data, bounds = self.codes.astype(np.int32).tobytes(), (4 * self.bounds).tolist()
         seen: dict[bytes, int] = {}
         places = np.fromiter(
-            (seen.setdefault(data[bounds[n] : bounds[n + 1]], len(seen)) for n in numbers.tolist()),
+            (seen.setdefault(self.members(n).tobytes(), len(seen)) for n in numbers.tolist()),
             np.int64,
         )
         return self.take(numbers[np.unique(places, return_index=True)[1]]), places

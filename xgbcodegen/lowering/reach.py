@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xgbcodegen.ir import Bools, Ensemble, Forest, Ints
-from xgbcodegen.ir.sets import CodeSets
+from xgbcodegen.ir import Bools, CodeSets, Ensemble, Forest, Ints
 from xgbcodegen.lowering.ranks import INFINITE_RANK, rank_of
 
 
@@ -27,7 +26,7 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
     end = INFINITE_RANK - finite
     low, high = np.full(forest.n_nodes, -end), np.full(forest.n_nodes, end)
     missing, reachable = np.ones((2, forest.n_nodes), np.bool_)
-    codes, choices, sets = _codes_by_feature(model), dict[int, int](), forest.category_sets
+    codes, choices = _codes_by_feature(model), dict[int, int]()
     marker = None if model.missing is None else rank_of(model.missing)
     ranks, narrowed = rank_of(forest.threshold), last_word(forest)
     for splits in forest.levels:
@@ -42,7 +41,7 @@ def reach(model: Ensemble, *, finite: bool = False) -> Reach:
         for outside, inside, last, feature, number in facts.tolist():
             known = codes[feature]
             arriving = choices.get(last, known.every)
-            in_set = known.choice_of(sets.codes[sets.bounds[number] : sets.bounds[number + 1]])
+            in_set = known.choice_of(forest.category_sets.members(number))
             choices[outside], choices[inside] = arriving & ~in_set, arriving & in_set
             values += known.one_of(choices[outside]), known.one_of(choices[inside])
         low[sides.ravel()], high[sides.ravel()] = rank_of(np.abs(values)), rank_of(values)
