@@ -257,6 +257,13 @@ def test_names_for_a_model_that_stores_only_codes(saved):
         tables.read_matrix(trained("category_codes").model, saved("oslo,1,2,3,4,5\n"))
 
 
+def test_parquet_columns_whose_names_repeat_or_look_nested(unnamed, tmp_path):
+    columns = [[1.0], [2.0], [{"x": 9}], [3.0]]
+    pq.write_table(pa.table(columns, ["a.x", "b", "a", "b"]), tmp_path / "rows")
+    (block,) = tables.read_blocks(unnamed, tmp_path / "rows", ["a"])
+    assert_same_bits(block.matrix, [[1, 2, 3]])
+
+
 def test_parquet_types(named, tmp_path):
     path = tmp_path / "age=99" / "rows"
     path.parent.mkdir()

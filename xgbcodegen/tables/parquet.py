@@ -33,10 +33,12 @@ class Parquet(Source):
             field.with_name(f"c{at}") for at, field in zip(wanted, self._fields, strict=True)
         )
         names = list(dict.fromkeys(all_names[at] for at in wanted)) or all_names[:1]
+        namesakes = self._file.schema_arrow.get_all_field_indices
+        sought = [(all_names[at], namesakes(all_names[at]).index(at)) for at in wanted]
 
         def renamed(batch: Any) -> Any:
             places = batch.schema.get_all_field_indices
-            chosen = [places(all_names[at])[all_names[:at].count(all_names[at])] for at in wanted]
+            chosen = [places(name)[which] for name, which in sought]
             return batch.select(chosen).rename_columns(schema.names)
 
         return schema, map(renamed, self._file.iter_batches(n_rows, columns=names))
