@@ -43,12 +43,13 @@ def remarks(model: Ensemble) -> list[str]:
 def limits(model: Ensemble) -> list[str]:
     """Sentences on what this model lacks of the one that was trained."""
     origin, kept = model.origin, model.n_rounds
-    stopped = not origin.first_round and origin.best_iteration == kept - 1
+    if origin.first_round or origin.best_iteration != kept - 1 or kept >= origin.total_rounds:
+        return list(origin.caveats)
     unused = (
         f"Scoring stops at best_iteration, after {kept} of its {origin.total_rounds} rounds; "
         "--rounds all takes in the rest."
     )
-    return [*origin.caveats, *[unused] * (stopped and kept < origin.total_rounds)]
+    return [*origin.caveats, unused]
 
 
 def _booster(model: Ensemble) -> str:

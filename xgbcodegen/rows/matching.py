@@ -14,9 +14,10 @@ def match(model: Ensemble, labels: Sequence[Any]) -> dict[int, int]:
     wanted = {model.feature_names[column] for column in model.used_features}
     texts = set(map(_label_text, labels))
     numbered = not (model.origin.named_features or model.origin.inferred_columns)
-    if numbered and f"f{model.n_features}" in texts:
-        wanted = set()  # one more numbered column may well be a label that comes first
-    if not (wanted and wanted <= texts) and (
+    # One more numbered column may well be a label that comes first.
+    too_wide = numbered and f"f{model.n_features}" in texts
+    all_named = bool(wanted) and wanted <= texts and not too_wide
+    if not all_named and (
         not model.origin.named_features or list(labels) == list(range(len(labels)))
     ):
         check_width(model, len(labels), "; with no names to match, columns are taken in order")
@@ -63,8 +64,9 @@ def may_have_fields(kind: type) -> bool:
 def by_fields(model: Ensemble, row: Any) -> Any:
     """Fields must be identifiers, so names count only where they contradict the column order."""
     fields, names = fields_of(row), model.feature_names
+    moved = fields
     if len(fields) == len(names):
-        fields = [field for field, name in zip(fields, names, strict=True) if field != name]
-    if not fields or set(fields).isdisjoint(names):
+        moved = [field for field, name in zip(fields, names, strict=True) if field != name]
+    if not moved or set(moved).isdisjoint(names):
         return row
-    return dict(zip(fields_of(row), row, strict=True))
+    return dict(zip(fields, row, strict=True))
